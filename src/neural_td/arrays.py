@@ -1,0 +1,33 @@
+"""Array types, and the checks that arguments pass at the door."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.floating[Any]]
+Indices = NDArray[np.integer[Any]]
+Flags = NDArray[np.bool_]
+
+# The engines compute in float32, and square what they are given.
+LARGEST = 1e12
+
+
+def finite(name: str, values: ArrayLike, ndim: int) -> Floats:
+    """Return a float64 copy of `values`, or say which entry makes them unusable."""
+    try:
+        array = np.array(values, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be an array of numbers: {error}") from None
+    if array.ndim != ndim:
+        raise ValueError(f"{name} must have {ndim} dimension(s), but has shape {array.shape}")
+    usable = np.abs(array) <= LARGEST
+    if not usable.all():
+        where = tuple(int(i) for i in np.argwhere(~usable)[0])
+        raise ValueError(f"{name}{list(where)} is {array[where]}; it must be finite and within ±{LARGEST:g}")
+    return array
+
+
+def positive_integer(name: str, value: int) -> None:
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < 1:
+        raise ValueError(f"{name} must be a whole number of at least 1, not {value!r}")

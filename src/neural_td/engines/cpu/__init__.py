@@ -1,0 +1,110 @@
+"""The CPU engine: one learner at a time, so that its weights stay in cache, on a kernel compiled by Numba."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from neural_td.activations import ACTIVATIONS
+from neural_td.arrays import Floats
+from neural_td.engines.cpu.layout import LANES, PANEL, TILE, VECTORS, padded
+from neural_td.engines.cpu.loader import load_kernel
+from neural_td.engines.interface import PROJECTIONS, Learner, Outcome, Problem
+from neural_td.metrics import METRICS, HeldOut
+from neural_td.network import Network, scaled_readout
+from neural_td.transitions import discounts
+
+
+def _aligned(size: int) -> Floats:
+    """Zeros that begin on a cache line."""
+    raw = np.zeros(size + 16, np.float32)
+    skip = -raw.ctypes.data % 64 // 4
+    return raw[skip : skip + size]
+
+
+def _pad(array: Floats, *shape: int) -> Floats:
+    out = _aligned(int(np.prod(shape))).reshape(shape)
+    out[tuple(slice(size) for size in array.shape)] = array
+    return out
+
+
+def _layers(weights: Floats, network: Network) -> Iterator[Floats]:
+    """Each layer's part of the kernel's weights, indexed [θ0 or θ - θ0, panel, neuron in panel, input]."""
+    start = 0
+    for weight in network.weights:
+        size = 2 * padded(network.width) * weight.shape[1]
+        yield weights[start : start + size].reshape(-1, weight.shape[1], 2, PANEL).transpose(2, 0, 3, 1)
+        start += size
+
+
+def _network_arguments(network: Network, tiles: int) -> dict[str, Any]:
+    rows = padded(network.width)
+    count = sum(rows * weight.shape[1] for weight in network.weights)
+    weights = _aligned(2 * count)
+    for layer, weight in zip(_layers(weights, network), network.weights, strict=True):
+        layer[0] = _pad(weight, rows, weight.shape[1]).reshape(layer[0].shape)
+    group = max(1, rows // 32)
+    return {
+        "inputs": network.input_dim,
+        "width": network.width,
+        "padded": rows,
+        "depth": network.depth,
+        "activation": list(ACTIVATIONS).index(network.activation),
+        "weights": weights,
+        "vectors": _aligned(network.depth * VECTORS * rows),
+        "gain": _pad(np.full(network.width, network.width**-0.5), rows),
+        "readout": _pad(scaled_readout(network), rows),
+        "partial": _aligned(rows * LANES),
+        "start_weights": _pad(weights, len(weights)),
+        "start_vectors": _aligned(network.depth * VECTORS * rows),
+        "group": group,
+        "merged": _aligned(count if tiles else 0),
+        "buffers": _aligned(2 * group * rows * TILE),
+    }
+
+
+def _held_out_arguments(held_out: HeldOut | None) -> dict[str, Any]:
+    states = np.zeros((0, 1)) if held_out is None else held_out.states
+    rows, features = padded(len(states), TILE), padded(states.shape[1])
+    tiled = _pad(states, rows, features).reshape(rows // TILE, TILE, features // PANEL, PANEL).swapaxes(1, 2)
+    pairs = np.zeros((0, 2)) if held_out is None else np.stack([held_out.first, held_out.second], axis=1)
+    return {
+        "tiles": rows // TILE,
+        "transitions": len(pairs),
+        "held_states": _pad(tiled, *tiled.shape),
+        "pairs": pairs.astype(np.int64),
+        "columns": np.zeros(0) if held_out is None else held_out.columns().astype(np.float64),
+        "predicted": _aligned(rows),
+    }
+
+
+def run(learners: Iterable[Learner], problem: Problem) -> Iterator[Outcome]:
+    advance, data = load_kernel(), problem.data
+    shared = _held_out_arguments(problem.held_out) | {
+        "states": np.ascontiguousarray(data.states, np.float32),
+        "next_states": np.ascontiguousarray(data.next_states, np.float32),
+        "rewards": np.ascontiguousarray(data.rewards, np.float64),
+        "discounts": discounts(data, float(problem.gamma)),
+        "gamma": float(problem.gamma),
+    }
+    checkpoints = problem.checkpoints.astype(np.int64)
+    for learner in learners:
+        network, ball = learner.network, learner.ball
+        own = _network_arguments(network, shared["tiles"])
+        own |= {"projection": PROJECTIONS.index(type(ball)), "radius": float(ball.radius), "carry": np.zeros(3)}
+        curves = np.full((len(checkpoints), len(METRICS)), np.nan)
+        for steps, reached in problem.stretches():
+            diverged = advance(
+                **shared,
+                **own,
+                steps=len(steps),
+                rows=problem.rows(learner, steps),
+                step_sizes=np.broadcast_to(learner.step_sizes(steps), steps.shape).astype(np.float64),
+                stops=len(checkpoints[reached]),
+                checkpoints=checkpoints[reached],
+                curves=curves[reached],
+            )
+            if diverged:
+                break
+        layers = _layers(own["weights"], network)
+        yield Outcome(curves, [layer[1].reshape(own["padded"], -1)[: network.width] for layer in layers])

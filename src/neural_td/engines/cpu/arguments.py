@@ -1,0 +1,29 @@
+"""The kernel's arguments, in order, with their types. Python passes them by these names."""
+
+INTEGER, REAL, FLOATS, DOUBLES, INTEGERS = "int64", "float64", "*float32", "*float64", "*int64"
+
+ARGUMENTS = {
+    # The network: see `step.Net`. The `start_` arrays hold a copy that stays at θ0.
+    **dict.fromkeys(["inputs", "width", "padded", "depth", "activation"], INTEGER),
+    **dict.fromkeys(["weights", "vectors", "gain", "readout", "partial"], FLOATS),
+    **dict.fromkeys(["start_weights", "start_vectors"], FLOATS),
+    # The held-out set: see `measure.Probe`.
+    **dict.fromkeys(["tiles", "group", "transitions"], INTEGER),
+    "held_states": FLOATS,
+    "pairs": INTEGERS,
+    "columns": DOUBLES,
+    **dict.fromkeys(["merged", "buffers", "predicted"], FLOATS),
+    # The training data, and the update.
+    **dict.fromkeys(["states", "next_states"], FLOATS),
+    **dict.fromkeys(["rewards", "discounts"], DOUBLES),
+    "gamma": REAL,
+    "projection": INTEGER,
+    "radius": REAL,
+    # This stretch of steps, and where its results go.
+    "steps": INTEGER,
+    "rows": INTEGERS,
+    "step_sizes": DOUBLES,
+    "stops": INTEGER,
+    "checkpoints": INTEGERS,
+    **dict.fromkeys(["curves", "carry"], DOUBLES),
+}

@@ -1,0 +1,56 @@
+"""The compiled entry point: a stretch of TD steps, with the checkpoints that fall in it."""
+
+from neural_td.engines.cpu.layout import LAST_ROW, SQUARED_TD_ERRORS, STEPS_DONE
+from neural_td.engines.cpu.measure import Probe, distance, gradient_difference, held_out_errors, predict
+from neural_td.engines.cpu.simd import Pointer, at
+from neural_td.engines.cpu.step import Net, clear_update, evaluate, plan_update
+from neural_td.engines.interface import DIVERGED
+from neural_td.metrics import METRICS
+
+_COLUMNS = len(METRICS)
+
+
+def advance(
+    inputs: int, width: int, padded: int, depth: int, activation: int,
+    weights: Pointer, vectors: Pointer, gain: Pointer, readout: Pointer, partial: Pointer,
+    start_weights: Pointer, start_vectors: Pointer,
+    tiles: int, group: int, transitions: int, held_states: Pointer, pairs: Pointer, columns: Pointer,
+    merged: Pointer, buffers: Pointer, predicted: Pointer,
+    states: Pointer, next_states: Pointer, rewards: Pointer, discounts: Pointer,
+    gamma: float, projection: int, radius: float,
+    steps: int, rows: Pointer, step_sizes: Pointer, stops: int, checkpoints: Pointer,
+    curves: Pointer, carry: Pointer,
+) -> int:  # fmt: skip
+    """Take the steps and fill a row of `curves` per checkpoint. Return 1 as soon as the run diverges, else 0."""
+    net = Net(inputs, width, padded, depth, activation, weights, vectors, gain, readout, partial)
+    start = Net(inputs, width, padded, depth, activation, start_weights, start_vectors, gain, readout, partial)
+    probe = Probe(tiles, group, transitions, held_states, pairs, columns, merged, buffers, predicted)
+    done, squared_td_errors, row = int(carry[STEPS_DONE]), carry[SQUARED_TD_ERRORS], int(carry[LAST_ROW])
+    stop = 0
+    for step in range(steps + 1):
+        last_state = at(states, row * inputs)
+        if stop < stops and checkpoints[stop] == done:
+            for which in range(2):
+                evaluate(start if which else net, last_state, last_state, last_state)
+            clear_update(net)
+            out = at(curves, stop * _COLUMNS)
+            if transitions:
+                predict(net, probe)
+                out[0], out[1], out[2] = held_out_errors(probe, gamma)
+            out[3] = squared_td_errors / done  # NaN before the first step
+            out[4] = distance(net)
+            out[5] = gradient_difference(net, start, last_state)
+            stop += 1
+        if step == steps:
+            break
+        row = rows[step]
+        state = at(states, row * inputs)
+        value, next_value = evaluate(net, state, at(next_states, row * inputs), last_state)
+        td_error = rewards[row] + discounts[row] * next_value - value
+        squared_distance = plan_update(net, state, step_sizes[step] * td_error, projection, radius)
+        if not (abs(td_error) <= DIVERGED and squared_distance <= DIVERGED * DIVERGED):
+            return 1
+        squared_td_errors += td_error * td_error
+        done += 1
+    carry[STEPS_DONE], carry[SQUARED_TD_ERRORS], carry[LAST_ROW] = done, squared_td_errors, row
+    return 0

@@ -1,0 +1,76 @@
+"""Load the kernel's machine code, compiling it once per machine.
+
+Numba's own cache would do for correctness if it noticed edits to imported files, but importing Numba and
+reading that cache takes longer than most TD jobs compute.
+"""
+
+import ctypes
+import hashlib
+import os
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import llvmlite
+import llvmlite.binding as llvm
+import numpy as np
+from filelock import FileLock
+
+from neural_td.engines.cpu.arguments import ARGUMENTS
+from neural_td.engines.cpu.layout import CPU_FEATURES, CPU_NAME
+from neural_td.files import source_digest, writing
+
+_SYMBOL = "neural_td_advance"
+_SOURCES = ("engines/cpu", "engines/interface.py", "activations.py", "arrays.py", "metrics.py")
+_DIGEST_BYTES = hashlib.sha256().digest_size
+
+
+def _target_machine() -> llvm.TargetMachine:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    target = llvm.Target.from_triple(llvm.get_process_triple())
+    return target.create_target_machine(cpu=CPU_NAME, features=CPU_FEATURES, opt=3, jit=True)
+
+
+def _compile() -> bytes:
+    from neural_td.engines.cpu.compiler import compile_kernel
+
+    return compile_kernel(_target_machine(), _SYMBOL)
+
+
+def _machine_code() -> bytes:
+    identity = f"{source_digest(*_SOURCES)} {llvmlite.__version__} {CPU_NAME} {CPU_FEATURES}"
+    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "neural-td"
+    path = folder / f"kernel-{hashlib.sha256(identity.encode()).hexdigest()[:16]}.bin"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(path.with_suffix(".lock")):
+            stored = path.read_bytes() if path.exists() else b""
+            digest, code = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]
+            if hashlib.sha256(code).digest() != digest:  # absent, or damaged: never run that
+                code = _compile()
+                with writing(path) as temporary:
+                    temporary.write_bytes(hashlib.sha256(code).digest() + code)
+            return code
+    except OSError:  # nowhere to keep it, as under a read-only home: each process compiles for itself
+        return _compile()
+
+
+class Kernel:
+    """`kernel.advance`, called with named numbers and arrays."""
+
+    def __init__(self) -> None:
+        self._owner = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target_machine())
+        self._owner.add_object_file(llvm.ObjectFileRef.from_data(_machine_code()))
+        self._owner.finalize_object()
+        kinds = [
+            np.ctypeslib.ndpointer(kind[1:], flags="C") if kind[0] == "*" else np.ctypeslib.as_ctypes_type(kind)
+            for kind in ARGUMENTS.values()
+        ]
+        self._function = ctypes.CFUNCTYPE(ctypes.c_int64, *kinds)(self._owner.get_function_address(_SYMBOL))
+
+    def __call__(self, **arguments: Any) -> int:
+        return self._function(*(arguments[name] for name in ARGUMENTS))
+
+
+load_kernel = cache(Kernel)

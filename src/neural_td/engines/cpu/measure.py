@@ -1,0 +1,114 @@
+"""The metrics of a checkpoint: a blocked matrix product over the held-out states, and sums of vectors."""
+
+from typing import NamedTuple
+
+from neural_td.engines.cpu.activations import activate_in_place
+from neural_td.engines.cpu.layout import NORM, OUTPUT, PANEL, SIGNAL, TILE
+from neural_td.engines.cpu.simd import Pointer, at, compiled, full, full_tile, load, root, spread, store, total
+from neural_td.engines.cpu.step import Net, fan_in, layer_input, panel_start, vector
+
+
+class Probe(NamedTuple):
+    """The held-out set. A tile holds, for each panel of features, those entries of TILE states."""
+
+    tiles: int
+    group: int  # tiles that go through the network together, sharing each panel of weights
+    transitions: int
+    states: Pointer
+    pairs: Pointer  # for each transition, the indices of s and s'
+    columns: Pointer  # as `HeldOut.columns`
+    merged: Pointer  # θ, with the 1/√m of the layer below
+    buffers: Pointer  # two groups of tiles
+    predicted: Pointer
+
+
+@compiled
+def _merge(net: Net, merged: Pointer) -> None:
+    first_layer = panel_start(net, 1, 0)
+    for i in range(0, panel_start(net, net.depth, 0), PANEL):
+        weight = load(net.weights, 2 * i) + load(net.weights, 2 * i + PANEL)
+        store(merged, i, weight if i < first_layer else weight * net.gain[0])
+
+
+@compiled
+def _multiply(panel: Pointer, tile: Pointer, inputs: int, out: Pointer) -> None:
+    sums = full_tile(0.0)
+    for start in range(0, inputs, PANEL):
+        weights, features = at(panel, start * PANEL), at(tile, start * TILE)
+        for j in range(min(PANEL, inputs - start)):
+            sums += load(weights, j * PANEL) * spread(features, j)
+    store(out, 0, sums)
+
+
+@compiled
+def predict(net: Net, probe: Probe) -> None:
+    """Write V of every held-out state to `probe.predicted`."""
+    _merge(net, probe.merged)
+    input_size, size = (net.inputs + PANEL - 1) // PANEL * PANEL * TILE, net.padded * TILE
+    first = 0
+    while first < probe.tiles:
+        tiles = min(probe.group, probe.tiles - first)
+        source, stride = at(probe.states, first * input_size), input_size
+        for layer in range(net.depth):
+            target = at(probe.buffers, (layer & 1) * probe.group * size)
+            for neuron in range(0, net.padded, PANEL):
+                panel = at(probe.merged, panel_start(net, layer, neuron))
+                for tile in range(tiles):
+                    out = at(target, tile * size + neuron * TILE)
+                    _multiply(panel, at(source, tile * stride), fan_in(net, layer), out)
+                    activate_in_place(net.activation, out, TILE * PANEL)
+            source, stride = target, size
+        for tile in range(tiles):
+            for row in range(TILE):
+                value = full(0.0)
+                for neuron in range(0, net.padded, PANEL):
+                    value += load(net.readout, neuron) * load(source, tile * size + neuron * TILE + row * PANEL)
+                probe.predicted[(first + tile) * TILE + row] = total(value) * net.gain[0]
+        first += tiles
+
+
+@compiled
+def held_out_errors(probe: Probe, gamma: float) -> tuple[float, float, float]:
+    """As `metrics.errors`."""
+    bellman, squared, dirichlet = 0.0, 0.0, 0.0
+    for i in range(probe.transitions):
+        row = at(probe.columns, 5 * i)
+        reward, continues, value, next_value, weight = row[0], row[1], row[2], row[3], row[4]
+        here = probe.predicted[probe.pairs[2 * i]]
+        there = probe.predicted[probe.pairs[2 * i + 1]] * continues
+        td_error, miss = reward + gamma * there - here, here - value
+        change = there - next_value * continues - miss
+        bellman += weight * td_error * td_error
+        squared += weight * miss * miss
+        dirichlet += weight * change * change / 2
+    return bellman, root(squared), (1 - gamma) * squared + gamma * dirichlet
+
+
+@compiled
+def distance(net: Net) -> float:
+    squares = full(0.0)
+    for layer in range(net.depth):
+        for neuron in range(0, net.padded, PANEL):
+            squares += load(vector(net, layer, NORM), neuron)
+    return root(total(squares))
+
+
+@compiled
+def gradient_difference(net: Net, start: Net, state: Pointer) -> float:
+    """‖∇V(s, θ) - ∇V(s, θ0)‖, once both networks have been evaluated at s.
+
+    A layer's share is ‖u ⊗ x - u0 ⊗ x0‖², expanded in u - u0 and x - x0 so that no large terms cancel.
+    """
+    squared = 0.0
+    for layer in range(net.depth):
+        u, u0 = vector(net, layer, SIGNAL), vector(start, layer, SIGNAL)
+        x, x0 = layer_input(net, layer, OUTPUT, state), layer_input(start, layer, OUTPUT, state)
+        du_du, du_u0, u0_u0, x_x, x_dx, dx_dx = 0.0, 0.0, 0.0, 0.0, 0.0, 0.0
+        for i in range(net.width):
+            du = u[i] - u0[i]
+            du_du, du_u0, u0_u0 = du_du + du * du, du_u0 + du * u0[i], u0_u0 + u0[i] * u0[i]
+        for j in range(fan_in(net, layer)):
+            dx = x[j] - x0[j]
+            x_x, x_dx, dx_dx = x_x + x[j] * x[j], x_dx + x[j] * dx, dx_dx + dx * dx
+        squared += du_du * x_x + 2 * du_u0 * x_dx + u0_u0 * dx_dx
+    return root(max(squared, 0.0))

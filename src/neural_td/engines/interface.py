@@ -1,0 +1,90 @@
+"""What an engine is given, and what it gives back."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from neural_td.arrays import LARGEST, Flags, Floats, Indices, finite
+from neural_td.metrics import METRICS, HeldOut
+from neural_td.network import Network
+from neural_td.projections import Ball, LayerBall, NeuronBall, Projection
+from neural_td.sampling import Order, StepSizes
+from neural_td.transitions import Transitions
+
+# A run has diverged once |δ|, or ‖θ - θ0‖ before projection, is past this or is not a number.
+DIVERGED = LARGEST
+# Rows and step sizes are drawn for this many steps at a time.
+STRETCH = 4096
+PROJECTIONS = (Ball, LayerBall, NeuronBall)
+
+
+@dataclass(frozen=True, eq=False)
+class Learner:
+    """One TD run."""
+
+    network: Network
+    order: Order
+    step_sizes: StepSizes
+    projection: Projection | None
+
+    def __post_init__(self) -> None:
+        if self.projection is not None and type(self.projection) not in PROJECTIONS:
+            raise TypeError(f"projection must be Ball, LayerBall, NeuronBall or None, not {self.projection!r}")
+        finite("readout", self.network.readout, 1)
+        for layer, weight in enumerate(self.network.weights):
+            finite(f"weights[{layer}]", weight, 2)
+
+    @property
+    def ball(self) -> Projection:
+        """The projection, with none written as a ball that never binds."""
+        return self.projection or Ball(np.inf)
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """What the learners of a batch share. They measure after each of `checkpoints` steps, and stop at the last."""
+
+    data: Transitions
+    gamma: float
+    checkpoints: Indices
+    held_out: HeldOut | None = None
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.gamma <= 1:
+            raise ValueError(f"gamma must lie in [0, 1], not {self.gamma}")
+        if self.checkpoints[0] < 0 or self.checkpoints[-1] < 1 or (np.diff(self.checkpoints) < 1).any():
+            raise ValueError("checkpoints must be increasing step counts that reach at least 1")
+        if self.held_out is not None and self.held_out.states.shape[1] != self.data.states.shape[1]:
+            raise ValueError("held-out and training states differ in their number of features")
+
+    def stretches(self) -> Iterator[tuple[Indices, slice]]:
+        """Consecutive step numbers, with the checkpoints that are reached by the end of them."""
+        done, horizon = 0, int(self.checkpoints[-1])
+        for start in range(0, horizon, STRETCH):
+            stop = min(start + STRETCH, horizon)
+            reached = int(np.searchsorted(self.checkpoints, stop, side="right"))
+            yield np.arange(start, stop), slice(done, reached)
+            done = reached
+
+    def rows(self, learner: Learner, steps: Indices) -> Indices:
+        """The learner's rows, checked, since the engines index with them unguarded."""
+        rows = np.ascontiguousarray(learner.order(steps), dtype=np.int64)
+        if rows.shape != steps.shape or rows.min() < 0 or rows.max() >= len(self.data):
+            raise ValueError(f"an order must give each step a row from 0 to {len(self.data) - 1}")
+        return rows
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """`curves` has a row per checkpoint and a column per metric, all NaN once the run has diverged."""
+
+    curves: Floats
+    offsets: list[Floats]  # θ_T - θ0, layer by layer
+
+    def curve(self, metric: str) -> Floats:
+        return self.curves[:, METRICS.index(metric)]
+
+    @property
+    def diverged(self) -> Flags:
+        return np.isnan(self.curve("distance"))

@@ -1,0 +1,53 @@
+"""Train one network on transitions in memory."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from neural_td.arrays import finite
+from neural_td.engines import Learner, Problem, choose_engine, run_learners
+from neural_td.network import Network, moved
+from neural_td.projections import Projection
+from neural_td.transitions import Transitions
+
+
+@dataclass(frozen=True)
+class Run:
+    """The outcome of `train`. A diverged run's `network` is of no use, and its `distance` is NaN."""
+
+    network: Network
+    distance: float  # ‖θ_T - θ0‖
+    diverged: bool
+    engine: str
+    device: str
+
+
+def train(
+    net: Network,
+    data: Transitions,
+    gamma: float,
+    step_size: ArrayLike,
+    projection: Projection | None = None,
+    *,
+    engine: str = "auto",
+    device: str | None = None,
+) -> Run:
+    """Run projected neural TD (Eq. 6), one step per row of `data`, in order. `net` is left unchanged.
+
+    `step_size` (α) is one number, or one per row. `projection` is `Ball`, `LayerBall`, `NeuronBall` or None,
+    centred on `net`. `engine` is `auto`, `numba` or `torch`; `device` is `auto`, `cpu`, `cuda` or `cuda:N`.
+    """
+    alphas = finite("step_size", np.atleast_1d(np.asarray(step_size)), 1)
+    if len(alphas) not in (1, len(data)):
+        raise ValueError(f"step_size has {len(alphas)} entries, but data has {len(data)} rows")
+    if (alphas < 0).any():
+        raise ValueError(f"step_size must not be negative, but holds {alphas.min()}")
+    per_row = np.broadcast_to(alphas, len(data))
+    learner = Learner(net, lambda t: t, lambda t: per_row[t], projection)
+    problem = Problem(data, gamma, checkpoints=np.array([len(data)]))
+    # One learner cannot fill a card, so only an explicit request takes it there.
+    engine, device = choose_engine(engine, device or "auto", gpu_pays=False)
+    (outcome,) = run_learners([learner], problem, engine, device)
+    distance = float(outcome.curve("distance")[-1])
+    return Run(moved(net, outcome.offsets), distance, bool(outcome.diverged[-1]), engine, device)
