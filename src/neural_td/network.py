@@ -43,8 +43,7 @@ class Network:
         first_fits = bool(shapes) and len(shapes[0]) == 2 and shapes[0][0] == m and 0 not in shapes[0]
         if self.readout.ndim != 1 or not first_fits or any(shape != (m, m) for shape in shapes[1:]):
             raise ValueError(
-                f"weights must have shapes (m, d), (m, m), … and readout (m,), not {shapes} and "
-                f"{self.readout.shape}"
+                f"weights must have shapes (m, d), (m, m), … and readout (m,), not {shapes} and {self.readout.shape}"
             )
 
     @classmethod

@@ -91,7 +91,11 @@ def run(learners: Iterable[Learner], problem: Problem) -> Iterator[Outcome]:
     for learner in learners:
         network, ball = learner.network, learner.ball
         own = _network_arguments(network, shared["tiles"])
-        own |= {"projection": PROJECTIONS.index(type(ball)), "radius": float(ball.radius), "carry": np.zeros(3)}
+        own |= {
+            "projection": PROJECTIONS.index(type(ball)),
+            "radius": float(ball.radius),
+            "carry": np.zeros(3),
+        }
         curves = np.full((len(checkpoints), len(METRICS)), np.nan)
         for steps, reached in problem.stretches():
             diverged = advance(

@@ -4,7 +4,18 @@ from typing import NamedTuple
 
 from neural_td.engines.cpu.activations import activate_in_place
 from neural_td.engines.cpu.layout import NORM, OUTPUT, PANEL, SIGNAL, TILE
-from neural_td.engines.cpu.simd import Pointer, at, compiled, full, full_tile, load, root, spread, store, total
+from neural_td.engines.cpu.simd import (
+    Pointer,
+    at,
+    compiled,
+    full,
+    full_tile,
+    load,
+    root,
+    spread,
+    store,
+    total,
+)
 from neural_td.engines.cpu.step import Net, fan_in, layer_input, panel_start, vector
 
 

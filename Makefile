@@ -1,0 +1,35 @@
+# Each target creates .venv when it is missing. ARGS go to Snakemake or pytest: make ARGS="--configfile my.yaml".
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+
+.PHONY: study demo test lint reference lock
+
+study: $(READY)
+	$(BIN)/snakemake --cores all $(ARGS)
+
+demo: $(READY)
+	$(BIN)/snakemake --cores all --configfile config/smoke.yaml $(ARGS)
+
+test: $(READY)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/snakefmt --check Snakefile workflow
+
+reference: study
+	$(BIN)/python scripts/publish.py results/paper
+
+# After upgrading packages in .venv, pin what is there.
+lock: $(READY)
+	$(BIN)/pip install --editable '.[dev,bench]'
+	$(BIN)/python scripts/lock.py
+
+$(READY): pyproject.toml requirements.lock
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[dev]'
+	touch $@

@@ -1,0 +1,23 @@
+# The study `paper`. Every value here is the default; config/README.md describes each key.
+# For a study of your own, write a file with another `study` name and only the keys that differ.
+study: paper
+
+tasks: [mountaincar, cartpole, acrobot]
+widths: [32, 64, 128, 256]
+depths: [3, 5]
+seeds: 20
+
+# The constant arm has this radius. The decaying arm has radius * sqrt(reference_width / width).
+radius: 20
+reference_width: 32
+
+gamma: 0.9
+activation: elu # or tanh, sigmoid, arctan, softplus, gelu, relu
+scaling: ntk # or literal
+sampling: markov # or iid
+step_size: 0.1
+step_schedule: constant # or inverse_sqrt_horizon, inverse_time
+reward_scale: 1
+center_values: false
+
+device: auto # or cpu, cuda

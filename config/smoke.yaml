@@ -1,0 +1,19 @@
+# Every stage at a small size, with real SB3 training. It shows that the pipeline works, and no more.
+study: smoke
+
+tasks:
+  cartpole:
+    path_steps: 4000
+    held_out_steps: 256
+  acrobot: # a DQN policy that has barely begun to learn
+    time_limit: 100
+    policy: {timesteps: 600, threshold: null}
+    path_steps: 4000
+    held_out_steps: 256
+
+steps: 400
+log_every: 20
+widths: [32, 64]
+depths: [3]
+seeds: 4
+radius: 10

@@ -1,0 +1,19 @@
+# %% [markdown]
+# The report of one study. The sections come from `neural_td.report`, which reads them off the study's tables.
+
+# %% tags=["parameters"]
+folder = "results/paper"
+
+# %%
+from neural_td.report import Report  # noqa: E402
+
+report = Report(folder)
+
+# %%
+report.section("answer")
+
+# %%
+report.section("main")
+
+# %%
+report.section("setup")

@@ -1,0 +1,23 @@
+"""Gather the provenance, and render the report."""
+
+from pathlib import Path
+
+from neural_td import catalog
+from neural_td.records import write_provenance, write_records
+from neural_td.report import Report
+from neural_td.report.rendering import render
+from neural_td.stage import run_stage
+from neural_td.study.plan import Plan
+
+
+def main(source: str, folder: str) -> None:
+    out = Path(folder)
+    artifacts = catalog.artifacts(Plan(Report(out).results.study))
+    write_provenance(out, artifacts)  # for the report to summarise
+    render(Path(source), out)
+    rendered = ["report.html", "report.ipynb"]
+    write_records(out, [out / name for name in rendered], {})
+    write_provenance(out, artifacts + rendered)
+
+
+run_stage(main)

@@ -1,0 +1,15 @@
+"""Write the study's resolved config."""
+
+from pathlib import Path
+from typing import Any
+
+from neural_td.artifacts import FORMAT_VERSION
+from neural_td.files import write_json
+from neural_td.stage import run_stage
+
+
+def main(config: dict[str, Any], out: str) -> None:
+    write_json(Path(out), {"format_version": FORMAT_VERSION, "config": config})
+
+
+run_stage(main)

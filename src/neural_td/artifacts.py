@@ -1,0 +1,37 @@
+"""Arrays on disk: an .npz file without pickles, with a JSON header that carries the format version."""
+
+import json
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from neural_td.errors import StudyError
+from neural_td.files import writing
+
+FORMAT_VERSION = 1
+
+
+def check_version(path: Path, header: dict[str, Any]) -> None:
+    if header["format_version"] > FORMAT_VERSION:
+        raise StudyError(
+            f"{path} has format version {header['format_version']}, and this neural-td reads up to "
+            f"{FORMAT_VERSION}. Upgrade neural-td."
+        )
+
+
+def save_arrays(path: Path, header: dict[str, Any], **arrays: Any) -> None:
+    with writing(path) as temporary, temporary.open("wb") as file:
+        np.savez(file, header=json.dumps({"format_version": FORMAT_VERSION, **header}), **arrays)
+
+
+def load_arrays(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
+    try:
+        with path.open("rb") as file, np.load(file) as stored:
+            arrays = dict(stored)
+        header = json.loads(str(arrays.pop("header")))
+    except (zipfile.BadZipFile, EOFError, ValueError, KeyError) as error:
+        raise StudyError(f"{path} is damaged, or was not written by neural-td ({error})") from None
+    check_version(path, header)
+    return header, arrays

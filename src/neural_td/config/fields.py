@@ -1,0 +1,90 @@
+"""The kinds of value that config keys take, however YAML or `--config` spelt them."""
+
+import difflib
+from collections.abc import Iterable
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+T = TypeVar("T")
+
+
+def nearest(word: Any, known: Iterable[str]) -> str:
+    names = list(known)
+    close = difflib.get_close_matches(str(word).lower(), names, n=1)
+    return f"did you mean {close[0]!r}?" if close else f"known: {', '.join(names)}"
+
+
+class KeyProblem(ValueError):
+    """A fault in `key`, relative to the section that is being checked."""
+
+    def __init__(self, key: Any, message: str) -> None:
+        super().__init__(message)
+        self.key = key
+
+
+def untyped(value: Any) -> Any:
+    """Give numbers, booleans and null their type back: YAML leaves `1e-3` as text, and `--config` far more."""
+    if isinstance(value, dict):
+        return {key: untyped(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [untyped(item) for item in value]
+    if isinstance(value, str):
+        for parse in (int, float, {"true": True, "false": False, "null": None}.__getitem__):
+            try:
+                return parse(value.lower())
+            except (ValueError, KeyError):
+                continue
+    return value
+
+
+def _number(value: Any) -> Any:
+    value = untyped(value)
+    if isinstance(value, bool):
+        raise ValueError("must be a number")
+    return value
+
+
+def _distinct(values: list[T]) -> list[T]:
+    if len(set(values)) < len(values):
+        raise ValueError("lists a value twice")
+    return sorted(values)  # type: ignore[type-var]
+
+
+def _name(value: str) -> str:
+    if not (value[:1].isalnum() and value.isprintable() and len(value.encode()) <= 64):
+        raise ValueError("a name must begin with a letter or digit, and have at most 64 bytes on one line")
+    return value
+
+
+Whole = Annotated[int, BeforeValidator(_number)]
+Real = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_number)]
+Count = Annotated[Whole, Field(ge=1)]
+Seed = Annotated[Whole, Field(ge=0, lt=2**31)]
+Positive = Annotated[Real, Field(gt=0, le=1e6)]
+Discount = Annotated[Real, Field(ge=0, lt=1)]
+Name = Annotated[str, AfterValidator(_name)]
+Keywords = Annotated[dict[str, Any], BeforeValidator(untyped)]
+Lower = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
+Nullable = BeforeValidator(untyped)
+# A list of distinct values, in any order. One value alone needs no brackets.
+Several = Annotated[
+    list[T],
+    Field(min_length=1),
+    BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value]),
+    AfterValidator(_distinct),
+]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, validate_default=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        if given is None:  # a heading with nothing under it
+            return {}
+        for key in given if isinstance(given, dict) else ():
+            if key not in cls.model_fields:
+                raise KeyProblem(key, f"unknown key; {nearest(key, cls.model_fields)}")
+        return given

@@ -1,0 +1,119 @@
+"""A study's config. `config/README.md` describes each key."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, field_validator, model_validator
+
+from neural_td.activations import ACTIVATIONS
+from neural_td.config.fields import (
+    Count,
+    Discount,
+    KeyProblem,
+    Lower,
+    Name,
+    Nullable,
+    Positive,
+    Real,
+    Section,
+    Seed,
+    Several,
+    nearest,
+)
+from neural_td.config.presets import PRESETS
+from neural_td.config.tasks import Steps, TaskConfig, with_preset
+from neural_td.network import SCALINGS
+from neural_td.sampling import SAMPLINGS, SCHEDULES
+
+Width = Annotated[Count, Field(le=2048)]
+Depth = Annotated[Count, Field(le=8)]
+Seeds = Annotated[Count, Field(le=1000)]
+
+
+def _one_of(names: Any) -> AfterValidator:
+    def check(value: str) -> str:
+        if value not in names:
+            raise ValueError(f"unknown choice; {nearest(value, names)}")
+        return value
+
+    return AfterValidator(check)
+
+
+class Arm(Section):
+    """At width m the radius is `radius · (reference_width / m)^exponent`. Both default to the study's."""
+
+    projection: Annotated[Literal["ball", "layer_ball", "neuron_ball", "none"], Lower] = "ball"
+    radius: Annotated[Positive | None, Nullable] = None
+    exponent: Annotated[Real, Field(ge=-2, le=2)] = 0.0
+    reference_width: Annotated[Width | None, Nullable] = None
+
+
+PAPER_ARMS = {"constant": Arm(), "decaying": Arm(exponent=0.5), "unprojected": Arm(projection="none")}
+
+
+class FigureStyle(Section):
+    width: Annotated[Real, Field(ge=3, le=30)] = 7.0
+    font: str = "DejaVu Sans"
+    font_size: Annotated[Real, Field(ge=4, le=30)] = 8.0
+    formats: Several[Annotated[Literal["pdf", "png", "svg"], Lower]] = ["pdf", "png"]
+
+    @property
+    def written(self) -> list[str]:
+        """The report embeds the PNG, so that is always among them."""
+        return sorted({"png", *self.formats})
+
+
+class Study(Section):
+    study: str
+    tasks: Annotated[dict[Name, TaskConfig], Field(min_length=1, max_length=32)]
+    steps: Annotated[Steps | None, Nullable] = None
+    log_every: Annotated[Steps | None, Nullable] = None
+    widths: Several[Width] = [32, 64, 128, 256]
+    depths: Several[Depth] = [3, 5]
+    seeds: Seeds = 20
+    first_seed: Seed = 0
+    radius: Positive = 20.0
+    reference_width: Width = 32
+    arms: Annotated[dict[Name, Arm], Field(max_length=6)] = Field(default_factory=dict)
+    gamma: Discount = 0.9
+    activation: Annotated[str, Lower, _one_of(ACTIVATIONS)] = "elu"
+    scaling: Annotated[str, Lower, _one_of(SCALINGS)] = "ntk"
+    sampling: Annotated[str, Lower, _one_of(SAMPLINGS)] = "markov"
+    step_size: Positive = 0.1
+    step_schedule: Annotated[str, Lower, _one_of(SCHEDULES)] = "constant"
+    reward_scale: Positive = 1.0
+    center_values: bool = False
+    device: Annotated[Literal["auto", "cpu", "cuda"], Lower] = "auto"
+    figures: FigureStyle = FigureStyle()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_tasks(cls, given: dict[str, Any]) -> dict[str, Any]:
+        tasks = given.get("tasks", list(PRESETS))
+        tasks = [tasks] if isinstance(tasks, str) else tasks
+        if isinstance(tasks, list):
+            if not all(isinstance(name, str) for name in tasks):
+                raise KeyProblem("tasks", "a list takes names alone; to give settings, leave out the dashes")
+            tasks = dict.fromkeys(tasks)
+        if isinstance(tasks, dict):
+            shared = {key: given[key] for key in ("steps", "log_every") if given.get(key) not in (None, "null")}
+            tasks = {str(name): with_preset(str(name), task, shared) for name, task in tasks.items()}
+        return given | {"tasks": tasks, "arms": given.get("arms") or {}}
+
+    @field_validator("study")
+    @classmethod
+    def _names_a_folder(cls, name: str) -> str:
+        if name.lower() == "reference":
+            raise ValueError("that folder holds the published results; choose another name")
+        if not (name[:1].isalnum() and len(name) <= 64 and all(c.isalnum() or c in "._-" for c in name)):
+            raise ValueError("must begin with a letter or digit, and hold at most 64 of those or . _ -")
+        return name
+
+    @model_validator(mode="after")
+    def _arms_are_new(self) -> Self:
+        for name in set(self.arms) & set(PAPER_ARMS):
+            raise KeyProblem(f"arms.{name}", "is built in; set radius or reference_width, or choose another name")
+        return self
+
+    @property
+    def all_arms(self) -> dict[str, Arm]:
+        return PAPER_ARMS | self.arms

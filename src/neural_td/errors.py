@@ -1,0 +1,5 @@
+"""The error that is the user's to mend, and so needs no traceback."""
+
+
+class StudyError(Exception):
+    """Its message names the cause and what to do about it."""

@@ -1,0 +1,104 @@
+"""The paper's Figures 2 to 4, and the two that it lacks."""
+
+from functools import partial
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from neural_td.figures.theme import (
+    AXIS_LABELS,
+    REFERENCE_LINE,
+    arm_colours,
+    band,
+    bars,
+    legend,
+    log_x,
+    log_y,
+    note,
+    panels,
+)
+from neural_td.results import Results, where
+
+_ERRORS = ("bellman_error", "value_error")
+_DASHES = ["-", (0, (4, 1.2)), (0, (4, 1, 1, 1)), (0, (1, 1)), (0, (1, 2.5)), (0, (4, 1, 1, 1, 1, 1))]
+
+
+def dashes(values: list[int]) -> dict[int, Any]:
+    """Solid for the largest value, and ever more broken below it."""
+    return {value: _DASHES[rank % len(_DASHES)] for rank, value in enumerate(sorted(values, reverse=True))}
+
+
+def error_axis(ax: Axes, means: pd.Series, final: pd.DataFrame) -> list[str]:
+    """Scale an error axis and draw the best constant on it. Return what could not be drawn."""
+    constant = final["best_constant"].iloc[0]
+    if constant < means.min() / 30:
+        log_y(ax, means)
+        return [f"best constant: {constant:.1g}" if constant > 1e-6 else "best constant: 0"]
+    ax.axhline(constant, **REFERENCE_LINE)
+    log_y(ax, pd.concat([means, pd.Series([constant])]))
+    return []
+
+
+def _losses(final: pd.DataFrame) -> list[str]:
+    return [f"{final['diverged'].sum()} runs diverged"] if final["diverged"].any() else []
+
+
+def curves(metric: str, results: Results) -> Figure:
+    study, colours, lines = results.study, arm_colours(results.study), dashes(results.study.widths)
+    summary = results.table("curve_summary.parquet", metric=metric)
+    if metric == "distance_ratio":
+        summary = summary[summary["radius"].notna()]
+    figure, axes = panels(results, len(study.depths), len(study.tasks), aspect=0.9, sharex="col")
+    for ax, (depth, task) in zip(axes.flat, product(study.depths, study.tasks), strict=True):
+        rows = where(summary, task=task, depth=depth)
+        final = results.table("final_summary.parquet", experiment="main", task=task, depth=depth, metric=metric)
+        for arm, width in product(reversed(colours), study.widths):
+            band(ax, where(rows, arm=arm, width=width), "step", colours[arm], linestyle=lines[width], linewidth=0.9)
+        ax.set_title(f"{task}, depth {depth}")
+        ax.set_xlim(0, rows["step"].max())
+        notes = _losses(final)
+        if metric in _ERRORS:
+            notes += error_axis(ax, rows["mean"], final)
+        else:
+            ax.set_ylim(0, 1.05 if metric == "distance_ratio" else None)
+        note(ax, "\n".join(notes))
+    for ax in axes[:, 0]:
+        ax.set_ylabel(AXIS_LABELS[metric])
+    for ax in axes[-1]:
+        ax.set_xlabel("TD step")
+    styles = {arm: {"color": colours[arm], "linewidth": 2} for arm in summary["arm"].unique()}
+    styles |= {"best constant": REFERENCE_LINE} if metric in _ERRORS else {}
+    styles |= {f"width {width}": {"color": "black", "linestyle": lines[width]} for width in study.widths}
+    legend(figure, styles, int(np.ceil(len(styles) / 2)))
+    return figure
+
+
+def final_error(results: Results) -> Figure:
+    study, colours, lines = results.study, arm_colours(results.study), dashes(results.study.depths)
+    figure, axes = panels(results, len(_ERRORS), len(study.tasks), aspect=0.8)
+    for ax, (metric, task) in zip(axes.flat, product(_ERRORS, study.tasks), strict=True):
+        rows = results.table("final_summary.parquet", experiment="main", task=task, metric=metric)
+        for arm, depth in product(reversed(colours), study.depths):
+            bars(ax, where(rows, arm=arm, depth=depth), "width", colours[arm], linestyle=lines[depth])
+        log_x(ax, study.widths, "width m")
+        note(ax, "\n".join(_losses(rows) + error_axis(ax, rows["mean"], rows)))
+        ax.set_title(task)
+    for ax, metric in zip(axes[:, 0], _ERRORS, strict=True):
+        ax.set_ylabel(f"final {AXIS_LABELS[metric]}")
+    styles = {arm: {"color": colour, "linewidth": 2} for arm, colour in colours.items()}
+    styles |= {"best constant": REFERENCE_LINE}
+    legend(figure, styles | {f"depth {k}": {"color": "black", "linestyle": lines[k]} for k in study.depths}, 3)
+    return figure
+
+
+DRAWINGS = {
+    "figure2": partial(curves, "bellman_error"),
+    "figure3": partial(curves, "distance_ratio"),
+    "figure4": partial(curves, "gradient_difference"),
+    "value_error": partial(curves, "value_error"),
+    "final_error": final_error,
+}

@@ -1,0 +1,113 @@
+"""One look for every figure, and files whose bytes repeat."""
+
+from collections.abc import Callable, Sequence
+from itertools import cycle
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import seaborn as sns
+from matplotlib import font_manager, rc_context, ticker
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from PIL import Image
+
+from neural_td.config import Study
+from neural_td.errors import StudyError
+from neural_td.files import writing
+from neural_td.results import Results
+
+BLUE, AMBER, GREEN, RED, PURPLE, BROWN, PINK, GREY, YELLOW, SKY = sns.color_palette("colorblind")
+REFERENCE_LINE = {"color": "0.35", "linewidth": 0.8, "linestyle": (0, (5, 1.5)), "zorder": 1}
+AXIS_LABELS = {
+    "bellman_error": "Bellman error",
+    "value_error": "RMS value error",
+    "distance_ratio": "‖θ − θ₀‖ ÷ ω",
+    "gradient_difference": "‖∇V(θ) − ∇V(θ₀)‖",
+}
+_UNDATED: dict[str, Any] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}, "png": {}}
+
+
+def arm_colours(study: Study) -> dict[str, Any]:
+    return dict(zip(study.all_arms, cycle([BLUE, RED, GREEN, PURPLE, AMBER, SKY, BROWN, PINK, YELLOW])))
+
+
+def panels(results: Results, rows: int, columns: int, aspect: float = 0.72, **sharing: Any) -> tuple[Figure, Any]:
+    """A grid of axes. Past four columns the figure grows wider, so that panels stay readable."""
+    width = results.study.figures.width * max(1, columns / 4)
+    figure = Figure(figsize=(width, width / max(columns, 2.5) * aspect * rows + 0.6), layout="constrained")
+    return figure, figure.subplots(rows, columns, squeeze=False, **sharing)
+
+
+def band(ax: Axes, rows: pd.DataFrame, x: str, color: Any, **style: Any) -> None:
+    """The `mean` column as a line, inside its interval."""
+    ax.plot(rows[x], rows["mean"], color=color, **style)
+    ax.fill_between(rows[x], rows["ci_low"], rows["ci_high"], color=color, alpha=0.18, linewidth=0)
+
+
+def bars(ax: Axes, rows: pd.DataFrame, x: str, color: Any, y: str = "mean", **style: Any) -> None:
+    """A column as joined points, with its interval as bars."""
+    ax.plot(rows[x], rows[y], color=color, **{"marker": "o", **style})
+    ax.vlines(rows[x], rows["ci_low"], rows["ci_high"], color=color, linewidth=0.8)
+
+
+def log_y(ax: Axes, values: pd.Series) -> None:
+    """A logarithmic axis that spans `values`, however far intervals reach, labelled with plain numbers."""
+    shown = values[values > 0]
+    if shown.empty:
+        return
+    ax.set_ylim(shown.min() / 1.3, shown.max() * 1.3)
+    ax.set_yscale("log")
+    span = shown.max() / shown.min()
+    steps = (1,) if span > 100 else (1, 2, 5) if span > 4 else (1, 1.5, 2, 3, 5, 7)
+    ax.yaxis.set_major_locator(ticker.LogLocator(subs=steps, numticks=8))
+    ax.yaxis.set_major_formatter("{x:g}")
+    ax.yaxis.set_minor_locator(ticker.NullLocator())
+
+
+def log_x(ax: Axes, ticks: Sequence[float], label: str) -> None:
+    ax.set_xscale("log")
+    ax.set_xticks(list(ticks), [f"{tick:,.6g}" for tick in ticks])
+    ax.xaxis.set_minor_locator(ticker.NullLocator())
+    ax.set_xlabel(label)
+
+
+def note(ax: Axes, text: str) -> None:
+    box = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
+    ax.text(0.03, 0.04, text, transform=ax.transAxes, fontsize="small", color="0.25", bbox=box)
+
+
+def legend(figure: Figure, styles: dict[str, dict[str, Any]], columns: int = 4) -> None:
+    handles = [Line2D([], [], label=label, **style) for label, style in styles.items()]
+    figure.legend(handles=handles, loc="outside lower center", ncols=columns, frameon=False, handlelength=2.6)
+
+
+def draw_all(drawings: dict[str, Callable[[Results], Figure]], results: Results, folder: Path) -> None:
+    style = results.study.figures
+    if style.font not in font_manager.get_font_names():
+        raise StudyError(f"figures.font: {style.font!r} is not installed; 'DejaVu Sans' and 'DejaVu Serif' always are.")
+    sizes = ["font.size", "axes.labelsize", "axes.titlesize", "legend.fontsize"]
+    settings = {
+        **sns.axes_style("whitegrid"),
+        **sns.plotting_context("paper"),
+        **dict.fromkeys(sizes, style.font_size),
+        **dict.fromkeys(["xtick.labelsize", "ytick.labelsize"], style.font_size * 0.9),
+        "font.family": [style.font, "DejaVu Sans"],
+        "text.parse_math": False,  # names come from users
+        "grid.color": "0.92",
+        "axes.linewidth": 0.7,
+        "lines.linewidth": 1.1,
+        "lines.markersize": 3.5,
+        "pdf.fonttype": 42,
+        "svg.hashsalt": "neural-td",
+    }
+    with rc_context(settings):
+        for name, draw in drawings.items():
+            figure = draw(results)
+            for kind in style.written:
+                with writing(folder / f"{name}.{kind}") as temporary:
+                    figure.savefig(temporary, dpi=170, metadata=_UNDATED[kind])
+                    if kind == "png":  # a palette makes the file, and so the report, a third of the size
+                        Image.open(temporary).convert("RGB").quantize(dither=Image.Dither.NONE).save(temporary)
+                figure.set_layout_engine("none")  # laid out once, for all formats

@@ -1,0 +1,18 @@
+"""Progress as plain lines, which stay readable in a log and between those of other jobs."""
+
+import time
+
+_SECONDS_BETWEEN_LINES = 15
+
+
+class Progress:
+    def __init__(self, label: str, total: int, unit: str) -> None:
+        self.label, self.total, self.unit = label, total, unit
+        self._start = self._last = time.monotonic()
+
+    def update(self, done: int, note: str = "") -> None:
+        now = time.monotonic()
+        if now - self._last >= _SECONDS_BETWEEN_LINES:
+            self._last = now
+            line = f"{self.label}: {done:,} of {self.total:,} {self.unit} in {now - self._start:.0f} s"
+            print(f"{line}; {note}" if note else line, flush=True)

@@ -1,0 +1,39 @@
+"""A record of each file that a job wrote: its hash, and what made it. `provenance.json` gathers them."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from neural_td.artifacts import FORMAT_VERSION
+from neural_td.files import file_digest, read_json, write_json
+from neural_td.machine import describe_machine
+
+PROVENANCE = "provenance.json"
+
+
+def record_path(folder: Path, name: str) -> Path:
+    return folder / "records" / f"{name}.json"
+
+
+def write_records(folder: Path, outputs: Iterable[Path], facts: dict[str, Any]) -> None:
+    machine = describe_machine()
+    for path in outputs:
+        # What a link points to was made when it entered the store, perhaps by another study.
+        made_by = read_json(path)["made_by"] if path.is_symlink() else machine
+        record = {"sha256": file_digest(path), "bytes": path.stat().st_size, **facts, "made_by": made_by}
+        write_json(record_path(folder, path.relative_to(folder).as_posix()), record)
+
+
+def write_provenance(folder: Path, names: Iterable[str]) -> None:
+    """Gather the records of the named files. Each refers to its maker by position in `environments`."""
+    environments, artifacts = [], {}
+    for name in sorted(names):
+        record = read_json(record_path(folder, name))
+        if (made_by := record.pop("made_by")) not in environments:
+            environments.append(made_by)
+        artifacts[name] = record | {"environment": environments.index(made_by)}
+    config = read_json(folder / "config.json")["config"]
+    write_json(
+        folder / PROVENANCE,
+        {"format_version": FORMAT_VERSION, "config": config, "environments": environments, "artifacts": artifacts},
+    )

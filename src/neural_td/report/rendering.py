@@ -1,0 +1,29 @@
+"""Run the report's notebook with papermill, and export what it displays as one HTML file."""
+
+import tempfile
+from pathlib import Path
+
+import jupytext
+import nbformat
+import papermill
+from nbconvert import HTMLExporter
+
+from neural_td.files import write_text, writing
+
+
+def render(source: Path, folder: Path) -> None:
+    """`source` holds `report.py` and `page.html.j2`. Write `report.ipynb` and `report.html` in the study's folder."""
+    with tempfile.TemporaryDirectory() as scratch, writing(folder / "report.ipynb") as executed:
+        notebook = Path(scratch) / "report.ipynb"
+        nbformat.write(jupytext.read(source / "report.py"), notebook)  # papermill takes no .py file
+        done = papermill.execute_notebook(
+            notebook,
+            executed,
+            parameters={"folder": str(folder)},
+            kernel_name="python3",
+            language="python",
+            progress_bar=False,
+        )
+    exporter = HTMLExporter(raw_template=(source / "page.html.j2").read_text(encoding="utf-8"))
+    page, _ = exporter.from_notebook_node(done, resources={"study": folder.name})
+    write_text(folder / "report.html", page)

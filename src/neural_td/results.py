@@ -1,0 +1,42 @@
+"""A study's folder, as figures and the report read it: the resolved config and the summary tables."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from neural_td.artifacts import check_version
+from neural_td.config import Study, parse_study
+from neural_td.files import read_json
+from neural_td.tables.storage import read_table
+
+METRIC_NAMES = {
+    "bellman_error": "Bellman error",
+    "value_error": "true value error",
+    "n_error": "𝒩 error",
+    "running_td_error": "running TD error",
+}
+
+
+def stored_study(folder: Path) -> Study:
+    stored = read_json(folder / "config.json")
+    check_version(folder / "config.json", stored)
+    return parse_study(stored["config"])
+
+
+class Results:
+    def __init__(self, folder: Path, study: Study | None = None) -> None:
+        self.folder, self.study = folder, study or stored_study(folder)
+        self._tables: dict[str, pd.DataFrame] = {}
+
+    def table(self, name: str, **wanted: Any) -> pd.DataFrame:
+        """The rows of `tables/<name>` that have the wanted values."""
+        if name not in self._tables:
+            self._tables[name] = read_table(self.folder / "tables" / name)
+        return where(self._tables[name], **wanted)
+
+
+def where(table: pd.DataFrame, **wanted: Any) -> pd.DataFrame:
+    for column, value in wanted.items():
+        table = table[table[column] == value]
+    return table

@@ -1,0 +1,50 @@
+"""The policies and trajectories that studies share.
+
+An entry is a folder named by a digest of its settings. It counts only once `record.json`, written last, lists
+the hashes of its files. A study holds a link to that record. Entries are made under a lock, so of two studies
+that need one at once, one makes it and the other waits.
+"""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from neural_td.artifacts import FORMAT_VERSION, check_version
+from neural_td.files import file_digest, read_json, settings_digest, write_json
+from neural_td.machine import describe_machine
+
+RECORD = "record.json"
+
+
+def is_whole(entry: Path) -> bool:
+    try:
+        record = read_json(entry / RECORD)
+        check_version(entry / RECORD, record)
+        return all(file_digest(entry / name) == digest for name, digest in record["files"].items())
+    except (FileNotFoundError, ValueError):
+        return False
+
+
+def provide(shelf: Path, settings: dict[str, Any], make: Callable[[Path], dict[str, Any]], link: Path) -> None:
+    """Point `link` at the entry for `settings`. If there is none, `make` fills a folder and returns its facts."""
+    entry = shelf / settings_digest(settings)
+    entry.mkdir(parents=True, exist_ok=True)
+    with FileLock(entry / ".lock"):
+        if is_whole(entry):
+            print(f"{link}: reusing {entry}", flush=True)
+        else:
+            (entry / RECORD).unlink(missing_ok=True)
+            facts = make(entry)
+            files = {path.name: file_digest(path) for path in sorted(entry.glob("[!.]*"))}
+            record = {"settings": settings, "facts": facts, "files": files, "made_by": describe_machine()}
+            write_json(entry / RECORD, {"format_version": FORMAT_VERSION, **record})
+    link.parent.mkdir(parents=True, exist_ok=True)
+    link.unlink(missing_ok=True)
+    link.symlink_to(os.path.relpath((entry / RECORD).resolve(), link.parent.resolve()))
+
+
+def entry_of(link: Path) -> Path:
+    return link.resolve().parent

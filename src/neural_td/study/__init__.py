@@ -1,0 +1,1 @@
+"""Turn a config into TD jobs, and run them."""

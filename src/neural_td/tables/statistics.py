@@ -1,0 +1,65 @@
+"""Intervals and tests over seeds. Seeds are the unit of evidence, and run along the first axis."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import special
+
+from neural_td.arrays import Floats
+
+LEVEL = 0.05
+
+
+class Interval(NamedTuple):
+    estimate: Any
+    ci_low: Any
+    ci_high: Any
+
+
+def mean_interval(samples: Floats) -> Interval:
+    """The mean, with Student's 95% interval. One NaN makes all three NaN: no seed is dropped."""
+    seeds, mean = len(samples), np.mean(samples, axis=0)
+    if seeds < 2:
+        return Interval(mean, mean * np.nan, mean * np.nan)
+    half = special.stdtrit(seeds - 1, 1 - LEVEL / 2) * np.std(samples, axis=0, ddof=1) / np.sqrt(seeds)
+    return Interval(mean, mean - half, mean + half)
+
+
+def log_ratios(errors: Floats, baseline: Floats) -> Floats:
+    """log(error ÷ baseline) for each seed. A diverged run (NaN) has an infinite error, and equal errors give 0."""
+    errors, baseline = (np.where(np.isnan(each), np.inf, np.maximum(each, 1e-300)) for each in (errors, baseline))
+    with np.errstate(invalid="ignore"):
+        return np.where((errors == baseline) & np.isfinite(errors), 0.0, np.log(errors) - np.log(baseline))
+
+
+def ratio_test(logs: Floats) -> dict[str, float]:
+    """The geometric mean of paired ratios, its interval, and the two-sided p-value against a ratio of 1.
+
+    With diverged runs there is no finite mean. The test is then on signs, where a run that diverged loses to one
+    that did not, and the ratio is 0 or infinite if one side alone diverged.
+    """
+    seeds = len(logs)
+    if np.isfinite(logs).all():
+        mean, low, high = mean_interval(logs)
+        if seeds < 2 or mean == 0:
+            p_value = 1.0
+        else:
+            error = np.std(logs, ddof=1) / np.sqrt(seeds)
+            p_value = 2 * special.stdtr(seeds - 1, -abs(mean) / error) if error else 0.0
+        direction = np.sign(mean)
+    else:
+        with np.errstate(invalid="ignore"):
+            mean, low, high = np.mean(logs), np.nan, np.nan
+        lower, higher = int((logs < 0).sum()), int((logs > 0).sum())
+        p_value = min(1.0, 2 * special.bdtr(min(lower, higher), lower + higher, 0.5)) if lower + higher else 1.0
+        direction = np.sign(higher - lower)
+    ratio, ci_low, ci_high = np.exp([mean, low, high]).tolist()
+    return {"ratio": ratio, "ci_low": ci_low, "ci_high": ci_high, "p_value": float(p_value), "direction": direction}
+
+
+def holm(p_values: Floats) -> Floats:
+    """Holm's adjusted p-values."""
+    order = np.argsort(p_values, kind="stable")
+    adjusted = np.empty(len(order))
+    adjusted[order] = np.minimum(np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1)), 1)
+    return adjusted

@@ -1,0 +1,28 @@
+"""Tables on disk, as CSV or Parquet by their name."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from neural_td.artifacts import FORMAT_VERSION, check_version
+from neural_td.files import writing
+
+# These stay text in a CSV file, even for a task that is called `2048` or `NA`.
+_TEXT = ("task", "arm", "baseline", "variant")
+
+
+def write_table(path: Path, table: pd.DataFrame) -> None:
+    with writing(path) as temporary:
+        if path.suffix == ".csv":
+            table.to_csv(temporary, index=False, float_format="%.8g")
+        else:
+            table.attrs = {"format_version": FORMAT_VERSION}
+            table.to_parquet(temporary, index=False, compression="zstd")
+
+
+def read_table(path: Path) -> pd.DataFrame:
+    if path.suffix == ".csv":
+        return pd.read_csv(path, converters=dict.fromkeys(_TEXT, str))
+    table = pd.read_parquet(path)
+    check_version(path, table.attrs)
+    return table

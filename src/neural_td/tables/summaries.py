@@ -1,0 +1,57 @@
+"""Means over seeds, small enough to publish."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from neural_td.files import read_json
+from neural_td.metrics import METRICS
+from neural_td.study.cells import Source, slug
+from neural_td.study.plan import Plan
+from neural_td.tables.runs import CURVE_METRICS, Finished
+from neural_td.tables.statistics import mean_interval
+
+# A step can leave θ just inside a ball that holds it back, so this share of the radius counts as its surface.
+SURFACE = 0.99
+
+
+def curve_summary(finished: list[Finished]) -> pd.DataFrame:
+    """A mean ends where its first seed diverges."""
+    parts = []
+    for each in finished:
+        counts = {"seeds": each.cell.setting.seeds, "diverged": np.isnan(each.curve("distance")).sum(axis=0)}
+        for metric in CURVE_METRICS:
+            mean, low, high = np.array(mean_interval(each.curve(metric)), np.float32)
+            columns = {"metric": metric, "step": each.cell.setting.checkpoints}
+            parts.append(pd.DataFrame(each.labels | columns | {"mean": mean, "ci_low": low, "ci_high": high} | counts))
+    return pd.concat(parts, ignore_index=True)
+
+
+def final_summary(finished: list[Finished]) -> pd.DataFrame:
+    rows = []
+    for each in finished:
+        constants = dict(zip(METRICS, each.result.constant_errors, strict=False))
+        on_surface = each.curve("distance_ratio")[:, 1:] >= SURFACE
+        facts = {
+            "seeds": each.cell.setting.seeds,
+            "diverged": each.diverged,
+            "capped": each.result.capped,
+            "seeds_reaching_surface": on_surface.any(axis=1).mean(),
+            "checkpoints_on_surface": on_surface.mean(),
+        }
+        for metric in CURVE_METRICS:
+            mean, low, high = mean_interval(each.final(metric))
+            values = {"mean": mean, "ci_low": low, "ci_high": high, "best_constant": constants.get(metric, np.nan)}
+            rows.append(each.labels | {"metric": metric} | values | facts)
+    return pd.DataFrame(rows)
+
+
+def policies_table(plan: Plan, folder: Path) -> pd.DataFrame:
+    rows = []
+    for name, task in plan.study.tasks.items():
+        policy = read_json(folder / "policies" / f"{slug(name)}.json")["facts"]
+        data = read_json(folder / "trajectories" / f"{Source(name, task.stochastic).name}.json")["facts"]
+        about = {"task": name, "env_id": task.env_id, "algorithm": task.policy.algorithm.upper()}
+        rows.append(about | policy | {"threshold": task.policy.threshold} | data)
+    return pd.DataFrame(rows)

@@ -1,0 +1,62 @@
+"""Collect a task's three sets of episodes: a path to train on, and two that training never sees."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from neural_td.episodes import Episodes
+from neural_td.progress import Progress
+from neural_td.tasks.environments import Environment
+from neural_td.tasks.rollouts import Actor, episodes
+
+
+@dataclass(frozen=True)
+class Collection:
+    path_steps: int
+    held_out_steps: int
+    tail: int
+    stochastic: bool
+    seed: int
+
+
+def _is_random(environment: Environment, actor: Actor, seed: int) -> bool:
+    """Whether two copies of the task part ways, from one start and with the same actions but other dice."""
+    rng = np.random.default_rng(seed)
+    with environment.unlimited() as one, environment.unlimited() as other:
+        for attempt in range(5):
+            observation, _ = one.reset(seed=attempt)
+            other.reset(seed=attempt)
+            other.np_random = np.random.default_rng([attempt, 1])
+            for _ in range(min(environment.limit(), 200)):
+                action = actor(np.array([observation]), rng)[0]
+                (observation, reward, ended, *_), (twin, twin_reward, *_) = (
+                    one.step(action),
+                    other.step(action),
+                )
+                if reward != twin_reward or not np.array_equal(observation, twin):
+                    return True
+                if ended:
+                    break
+    return False
+
+
+def collect(name: str, environment: Environment, actor: Actor, plan: Collection, folder: Path) -> dict[str, Any]:
+    """Write `training.npz`, `held_out.npz` and `validation.npz`, each with whole episodes only."""
+    facts: dict[str, Any] = {"noisy": plan.stochastic or _is_random(environment, actor, plan.seed)}
+    for split, wanted, together, tail in [
+        ("training", plan.path_steps, 32, 0),
+        ("held_out", plan.held_out_steps, 4, plan.tail),
+        ("validation", plan.held_out_steps, 4, plan.tail),
+    ]:
+        parts, rows, progress = [], 0, Progress(f"{split} episodes of {name}", wanted, "steps")
+        for episode in episodes(environment, actor, plan.seed, split, together, tail):
+            parts.append(episode)
+            rows += len(episode.rewards)
+            progress.update(rows)
+            if rows >= wanted:
+                break
+        Episodes.joined(parts).save(folder / f"{split}.npz")
+        facts |= {f"{split}_steps": rows, f"{split}_episodes": len(parts)}
+    return facts

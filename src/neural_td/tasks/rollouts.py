@@ -1,0 +1,78 @@
+"""Run a policy for whole episodes.
+
+Environments are stepped directly and never reset by themselves, so the successor in a row is always the true one.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from itertools import count, islice
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from neural_td.episodes import Episodes
+from neural_td.tasks.environments import Environment
+
+# Maps a batch of raw observations to a batch of actions, with any randomness from the generator.
+Actor = Callable[[Any, np.random.Generator], Any]
+
+# Each purpose has episodes of its own.
+_PURPOSES = ("screening", "selection", "judging", "training", "held_out", "validation")
+
+
+@dataclass
+class _Walk:
+    """One episode as it grows. `length` is set when it ends, which may be before the stepping does."""
+
+    observations: list[Any]
+    rewards: list[float] = field(default_factory=list)
+    length: int = 0
+    terminated: bool = False
+
+    def episode(self, space: spaces.Space) -> Episodes:
+        n = self.length
+        states = np.array([spaces.flatten(space, each) for each in self.observations[: n + 1]], np.float32)
+        rewards, terminated = np.array(self.rewards), (np.arange(n) == n - 1) & self.terminated
+        return Episodes(
+            states[:-1],
+            rewards[:n],
+            states[1:],
+            terminated,
+            np.array([n]),
+            rewards[n:],
+            np.array([len(rewards) - n]),
+        )
+
+
+def episodes(
+    environment: Environment, actor: Actor, seed: int, purpose: str, together: int, tail: int = 0
+) -> Iterator[Episodes]:
+    """Episodes without end, `together` at a time. One that meets the time limit runs on for `tail` steps."""
+    limit = environment.limit()
+    with ExitStack() as stack:
+        envs = [stack.enter_context(environment.unlimited()) for _ in range(together)]
+        for wave in count():
+            rng = np.random.default_rng([seed, _PURPOSES.index(purpose), wave])
+            walks = [_Walk([np.array(env.reset(seed=int(rng.integers(2**62)))[0])]) for env in envs]
+            running = list(zip(envs, walks, strict=True))
+            while running:
+                actions = actor(np.array([walk.observations[-1] for _, walk in running]), rng)
+                going_on = []
+                for (env, walk), action in zip(running, actions, strict=True):
+                    observation, reward, terminated, truncated, _ = env.step(action)
+                    walk.observations.append(np.array(observation))  # a copy: some tasks reuse their buffer
+                    walk.rewards.append(float(reward))
+                    if not walk.length and (terminated or truncated or len(walk.rewards) == limit):
+                        walk.length, walk.terminated = len(walk.rewards), bool(terminated)
+                    if not terminated and (not walk.length or len(walk.rewards) < walk.length + tail):
+                        going_on.append((env, walk))
+                running = going_on
+            yield from (walk.episode(envs[0].observation_space) for walk in walks)
+
+
+def episode_returns(environment: Environment, actor: Actor, seed: int, purpose: str, number: int) -> np.ndarray:
+    """The undiscounted returns of `number` episodes."""
+    stream = episodes(environment, actor, seed, purpose, together=number)
+    return np.array([episode.rewards.sum() for episode in islice(stream, number)])

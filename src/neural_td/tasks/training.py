@@ -1,0 +1,104 @@
+"""Train a policy with SB3, keep its best checkpoint, and judge that on episodes that had no part in choosing it."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.utils import LinearSchedule
+from stable_baselines3.common.vec_env import VecNormalize
+
+from neural_td.errors import StudyError
+from neural_td.progress import Progress
+from neural_td.tasks.environments import Environment
+from neural_td.tasks.policies import Policy, algorithm_class, frozen_statistics
+from neural_td.tasks.rollouts import episode_returns
+
+SCREENING_EPISODES, EPISODES = 5, 100
+# DQN swings between good and useless within a thousand steps, so checks are many and cheap.
+CHECKS, FEWEST_STEPS_BETWEEN_CHECKS = 200, 500
+# Training stops once the selection mean is this many standard errors past the threshold.
+MARGIN = 3
+
+
+@dataclass(frozen=True)
+class Recipe:
+    algorithm: str
+    timesteps: int
+    threshold: float | None
+    seed: int
+    n_envs: int
+    normalize: bool
+    hyperparameters: dict[str, Any]
+    linear_decay: list[str]
+
+
+class _KeepBest(BaseCallback):
+    """Screens the policy on a few episodes, and ranks the promising ones on many."""
+
+    def __init__(self, name: str, environment: Environment, recipe: Recipe, folder: Path) -> None:
+        super().__init__()
+        self.environment, self.recipe, self.folder = environment, recipe, folder
+        self.progress = Progress(f"policy {name}", recipe.timesteps, "steps at most")
+        self.next_check = self.interval = max(recipe.timesteps // CHECKS, FEWEST_STEPS_BETWEEN_CHECKS)
+        self.best, self.best_timesteps = (0, -math.inf), 0
+
+    def _on_step(self) -> bool:
+        if self.num_timesteps < self.next_check:
+            return True
+        self.next_check += self.interval
+        return not self.check()
+
+    def check(self) -> bool:
+        """Keep the policy if it is the best yet. Return whether it is good enough to stop."""
+        policy = Policy(self.model, frozen_statistics(self.model.get_vec_normalize_env()))
+        actor, seed, threshold = policy.actor(), self.recipe.seed, self.recipe.threshold
+        returns = episode_returns(self.environment, actor, seed, "screening", SCREENING_EPISODES)
+        promising = returns.mean() > self.best[1] if threshold is None else returns.mean() >= threshold
+        if promising:
+            returns = episode_returns(self.environment, actor, seed, "selection", EPISODES)
+        lower = returns.mean() - MARGIN * returns.std(ddof=1) / math.sqrt(len(returns))
+        score = (len(returns), lower if len(returns) == EPISODES else returns.mean())
+        if score > self.best:
+            self.best, self.best_timesteps = score, self.model.num_timesteps
+            policy.save(self.folder)
+        self.progress.update(self.model.num_timesteps, f"return {returns.mean():.1f}")
+        return threshold is not None and len(returns) == EPISODES and lower >= threshold
+
+
+def train_policy(name: str, environment: Environment, recipe: Recipe, folder: Path) -> dict[str, Any]:
+    """Leave the best checkpoint in `folder` and return its facts, or fail if it misses the threshold."""
+    torch.set_num_threads(1)  # the number of threads changes torch's sums, and so the policy
+    torch.set_flush_denormal(True)  # Adam's moments decay into subnormal numbers, which slow DQN by 40%
+    env = make_vec_env(environment.limited, recipe.n_envs, recipe.seed)
+    settings = dict(recipe.hyperparameters)
+    if recipe.normalize:
+        env = VecNormalize(env, gamma=settings.get("gamma", 0.99))
+    for key in recipe.linear_decay:
+        settings[key] = LinearSchedule(settings[key], 0.0, 1.0)
+    try:
+        model = algorithm_class(recipe.algorithm)("MlpPolicy", env, seed=recipe.seed, device="cpu", **settings)
+    except (TypeError, ValueError, AssertionError) as error:
+        raise StudyError(f"tasks.{name}.policy: SB3 refuses these settings: {error}") from None
+    keeper = _KeepBest(name, environment, recipe, folder)
+    model.learn(recipe.timesteps, callback=keeper)
+    if model.num_timesteps >= recipe.timesteps:
+        keeper.check()  # the last update comes after the last step
+    returns = episode_returns(environment, Policy.load(folder).actor(), recipe.seed, "judging", EPISODES)
+    if recipe.threshold is not None and returns.mean() < recipe.threshold:
+        raise StudyError(
+            f"The best {recipe.algorithm.upper()} policy for {name} returns {returns.mean():.1f} on {EPISODES} "
+            f"fresh episodes, short of the threshold {recipe.threshold:g}. Raise tasks.{name}.policy.timesteps "
+            f"(now {recipe.timesteps:,}), try another tasks.{name}.policy.seed, or lower "
+            f"tasks.{name}.policy.threshold."
+        )
+    print(f"policy {name}: returns {returns.mean():.1f} after {keeper.best_timesteps:,} steps", flush=True)
+    return {
+        "timesteps": keeper.best_timesteps,
+        "mean_return": float(returns.mean()),
+        "return_sd": float(returns.std(ddof=1)),
+        "episodes": EPISODES,
+    }

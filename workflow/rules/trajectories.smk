@@ -1,0 +1,31 @@
+rule trajectories:
+    """Every task's trajectories."""
+    input:
+        [trajectories_of(source) for source in PLAN.sources.values()],
+
+
+rule collect:
+    """Collect a policy's episodes, or link to them if the store has them."""
+    input:
+        policy=POLICY,
+    output:
+        link=TRAJECTORIES,
+    log:
+        f"{OUT}/logs/collect/{{task}}/{{behaviour}}.log",
+    benchmark:
+        f"{OUT}/benchmarks/collect/{{task}}/{{behaviour}}.tsv"
+    priority: 1
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=1500,
+        runtime=30,
+    params:
+        **stage(
+            "trajectories",
+            trajectory_settings,
+            lambda input, output: {"policy": input.policy, "store": STORE, "link": output.link},
+        ),
+    shell:
+        RUN
