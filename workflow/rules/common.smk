@@ -42,7 +42,11 @@ def stage(script, settings, paths, *also_reads):
     file = ROOT / "scripts" / f"{script}.py"
 
     def command(wildcards, input, output):
-        return [sys.executable, str(file), json.dumps(paths(input, output) | {"record": [OUT, list(output)]})]
+        return [
+            sys.executable,
+            str(file),
+            json.dumps(paths(wildcards, input, output) | {"record": [OUT, list(output)]}),
+        ]
 
     return {
         "command": command,
@@ -51,7 +55,7 @@ def stage(script, settings, paths, *also_reads):
     }
 
 
-def whole_folder(input, output):
+def whole_folder(wildcards, input, output):
     return {"folder": OUT}
 
 
@@ -77,6 +81,11 @@ def trajectory_settings(wildcards):
     return {"task": source.task, "collection": PLAN.collection(source)}
 
 
+def td_paths(wildcards, input, output):
+    """The device is among these, so that a change of machine or of `device` redoes no finished job."""
+    return {"trajectories": input.trajectories, "out": output.results, "device": device_of(wildcards.job)}
+
+
 def td_settings(wildcards):
     settings = [vars(setting) for setting in PLAN.jobs[wildcards.job].settings]
-    return {"label": wildcards.job, "settings": settings, "device": STUDY.device}
+    return {"label": wildcards.job, "settings": settings}

@@ -20,6 +20,6 @@ rule policy:
         mem_mb=1500,
         runtime=60,
     params:
-        **stage("policy", policy_settings, lambda input, output: {"store": STORE, "link": output.link}),
+        **stage("policy", policy_settings, lambda wildcards, input, output: {"store": STORE, "link": output.link}),
     shell:
         RUN

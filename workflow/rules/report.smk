@@ -22,7 +22,7 @@ rule report:
         **stage(
             "report",
             lambda wildcards: {},
-            lambda input, output: {"source": str(ROOT / "report"), "folder": OUT},
+            lambda wildcards, input, output: {"source": str(ROOT / "report"), "folder": OUT},
             *ROOT.glob("report/*.*"),
             *PACKAGE.glob("report/templates/*"),
         ),

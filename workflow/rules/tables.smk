@@ -16,7 +16,7 @@ rule resolved_config:
         **stage(
             "resolved_config",
             lambda wildcards: {"config": STUDY.model_dump()},
-            lambda input, output: {"out": output.config},
+            lambda wildcards, input, output: {"out": output.config},
         ),
     shell:
         RUN

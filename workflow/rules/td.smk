@@ -20,7 +20,8 @@ rule td_job:
     resources:
         mem_mb=1000,
         runtime=30,
+        gpu=gpus,
     params:
-        **stage("td", td_settings, lambda input, output: {"trajectories": input.trajectories, "out": output.results}),
+        **stage("td", td_settings, td_paths),
     shell:
         RUN

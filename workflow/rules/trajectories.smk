@@ -25,7 +25,7 @@ rule collect:
         **stage(
             "trajectories",
             trajectory_settings,
-            lambda input, output: {"policy": input.policy, "store": STORE, "link": output.link},
+            lambda wildcards, input, output: {"policy": input.policy, "store": STORE, "link": output.link},
         ),
     shell:
         RUN

@@ -1,5 +1,6 @@
 """The paper's Figures 2 to 4, and the two that it lacks."""
 
+from collections.abc import Callable
 from functools import partial
 from itertools import product
 from typing import Any
@@ -95,7 +96,7 @@ def final_error(results: Results) -> Figure:
     return figure
 
 
-DRAWINGS = {
+DRAWINGS: dict[str, Callable[[Results], Figure]] = {
     "figure2": partial(curves, "bellman_error"),
     "figure3": partial(curves, "distance_ratio"),
     "figure4": partial(curves, "gradient_difference"),

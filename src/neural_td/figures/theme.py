@@ -19,7 +19,7 @@ from neural_td.files import writing
 from neural_td.results import Results
 
 BLUE, AMBER, GREEN, RED, PURPLE, BROWN, PINK, GREY, YELLOW, SKY = sns.color_palette("colorblind")
-REFERENCE_LINE = {"color": "0.35", "linewidth": 0.8, "linestyle": (0, (5, 1.5)), "zorder": 1}
+REFERENCE_LINE: dict[str, Any] = {"color": "0.35", "linewidth": 0.8, "linestyle": (0, (5, 1.5)), "zorder": 1}
 AXIS_LABELS = {
     "bellman_error": "Bellman error",
     "value_error": "RMS value error",

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-from markupsafe import Markup
+from IPython.display import HTML
 
 from neural_td.catalog import FIGURES
 from neural_td.report import findings, wording
@@ -38,6 +38,6 @@ class Report:
         content = (self.results.folder / "figures" / f"{name}.png").read_bytes()
         return f"data:image/png;base64,{base64.b64encode(content).decode()}"
 
-    def section(self, name: str, **extra: Any) -> Markup:
-        """The section that `templates/<name>.html` describes. A notebook displays it as HTML."""
-        return Markup(self._templates.get_template(f"{name}.html").render(**extra))
+    def section(self, name: str, **extra: Any) -> HTML:
+        """The section that `templates/<name>.html` describes."""
+        return HTML(self._templates.get_template(f"{name}.html").render(**extra))

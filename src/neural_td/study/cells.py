@@ -1,6 +1,7 @@
 """A cell is a setting with the labels that the tables give it, and the job that runs it."""
 
 from dataclasses import dataclass, fields
+from typing import Any
 from urllib.parse import quote
 
 from neural_td.config import Study
@@ -39,7 +40,7 @@ def arm_setting(study: Study, task: str, arm: Arm, depth: int, width: int) -> Se
     """The main experiment's setting for an arm."""
     reference = arm.reference_width or study.reference_width
     radius = (arm.radius or study.radius) * (reference / width) ** arm.exponent
-    own = {
+    own: dict[str, Any] = {
         "depth": depth,
         "width": width,
         "projection": arm.projection,

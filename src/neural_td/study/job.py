@@ -1,6 +1,8 @@
 """Run one TD job: every seed of some settings, on one task's trajectories."""
 
 from dataclasses import asdict, dataclass, replace
+from itertools import groupby, islice
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +22,9 @@ from neural_td.transitions import Transitions
 
 # How each metric grows with the reward scale. Distances and gradients stay in the network's own units.
 _POWERS = {"bellman_error": 2, "value_error": 1, "n_error": 2, "running_td_error": 2}
+
+# Settings that agree in these share a `Problem`.
+_PROBLEM = attrgetter("gamma", "reward_scale", "center_values", "split", "steps", "log_every")
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,27 +63,30 @@ class TaskData:
 def run_job(label: str, settings: list[Setting], trajectories: Path, engine: str, device: str) -> dict[Setting, Result]:
     task, results, done = TaskData(trajectories), {}, 0
     progress = Progress(f"TD {label}", sum(setting.seeds for setting in settings), "runs")
-    for setting in settings:
-        problem, held_out, _ = task.problem(setting)
-        learners, curves = setting.learners(held_out.states.shape[1], len(problem.data)), []
-        for outcome in run_learners(learners, problem, engine, device):
-            curves.append(outcome.curves)
-            progress.update(done := done + 1)
-        units = np.array([setting.reward_scale ** _POWERS.get(metric, 0) for metric in METRICS])
-        reach = ACTIVATIONS[setting.activation].bound * setting.width**0.5
-        results[setting] = Result(
-            np.array(curves) / units,
-            (constant_errors(held_out, setting.gamma) / units[:3]).tolist(),
-            bool(reach * readout_gain(setting.scaling, setting.width) < np.abs(held_out.values).max()),
-            engine,
-            device,
-        )
+    for _, group in groupby(settings, _PROBLEM):
+        alike = list(group)  # one stream of learners, so that a GPU can take several settings in one batch
+        problem, held_out, _ = task.problem(alike[0])
+        learners = (each for s in alike for each in s.learners(held_out.states.shape[1], len(problem.data)))
+        outcomes = run_learners(learners, problem, engine, device)
+        for setting in alike:
+            curves = []
+            for outcome in islice(outcomes, setting.seeds):
+                curves.append(outcome.curves)
+                progress.update(done := done + 1)
+            results[setting] = _result(setting, np.array(curves), held_out, engine, device.partition(":")[0])
     return results
+
+
+def _result(setting: Setting, curves: Floats, held_out: HeldOut, engine: str, device: str) -> Result:
+    units = np.array([setting.reward_scale ** _POWERS.get(metric, 0) for metric in METRICS])
+    reach = ACTIVATIONS[setting.activation].bound * setting.width**0.5 * readout_gain(setting.scaling, setting.width)
+    constants = (constant_errors(held_out, setting.gamma) / units[:3]).tolist()
+    return Result(curves / units, constants, bool(reach < np.abs(held_out.values).max()), engine, device)
 
 
 def save_results(path: Path, results: dict[Setting, Result]) -> None:
     entries: list[dict[str, Any]] = []
-    arrays = {}
+    arrays: dict[str, Any] = {}
     for index, (setting, result) in enumerate(results.items()):
         facts = dict(vars(result))
         arrays |= {f"{name}{index}": facts.pop(name) for name in list(facts) if isinstance(facts[name], np.ndarray)}

@@ -57,7 +57,7 @@ def gather(plan: Plan, folder: Path) -> list[Finished]:
 
 
 def runs_table(finished: list[Finished]) -> pd.DataFrame:
-    rows = []
+    rows: list[dict[str, Any]] = []
     for each in finished:
         settings = {key: value for key, value in asdict(each.cell.setting).items() if "seed" not in key}
         made = {"engine": each.result.engine, "device": each.result.device, "capped": each.result.capped}

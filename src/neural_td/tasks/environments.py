@@ -22,7 +22,8 @@ class Environment:
 
     def limit(self) -> int:
         with self._make(self.time_limit) as env:
-            return (env.spec and env.spec.max_episode_steps) or DEFAULT_TIME_LIMIT
+            own = env.spec.max_episode_steps if env.spec else None
+        return own or DEFAULT_TIME_LIMIT
 
     def limited(self) -> gymnasium.Env:
         return self._make(self.limit())

@@ -71,7 +71,7 @@ class Policy:
             inputs = self._normalized(observations)
             if not stochastic:
                 return self.model.policy.predict(inputs, deterministic=True)[0]
-            if isinstance(self.model, stable_baselines3.DQN):
+            if type(self.model).__name__ == "DQN":
                 # SB3 would toss one coin for the whole batch.
                 greedy = self.model.policy.predict(inputs, deterministic=True)[0]
                 explores = rng.random(len(greedy)) < self.model.exploration_final_eps

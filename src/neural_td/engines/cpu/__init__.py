@@ -80,7 +80,7 @@ def _held_out_arguments(held_out: HeldOut | None) -> dict[str, Any]:
 
 def run(learners: Iterable[Learner], problem: Problem) -> Iterator[Outcome]:
     advance, data = load_kernel(), problem.data
-    shared = _held_out_arguments(problem.held_out) | {
+    shared: dict[str, Any] = _held_out_arguments(problem.held_out) | {
         "states": np.ascontiguousarray(data.states, np.float32),
         "next_states": np.ascontiguousarray(data.next_states, np.float32),
         "rewards": np.ascontiguousarray(data.rewards, np.float64),

@@ -30,7 +30,7 @@ ELU, TANH, SIGMOID, ARCTAN, SOFTPLUS, GELU, RELU = (
 def _fitted(function: Callable[[float], float], low: float, high: float, degree: int) -> Any:
     """The polynomial that interpolates `function` at Chebyshev points, which avoid the interval's ends."""
     series = Chebyshev.interpolate(np.vectorize(function), degree, domain=[low, high])
-    return polynomial(series.convert(kind=Polynomial).coef.tolist())
+    return polynomial(np.real(series.convert(kind=Polynomial).coef).tolist())
 
 
 def _tail_over_density(t: float) -> float:

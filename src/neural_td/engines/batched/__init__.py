@@ -1,0 +1,95 @@
+"""The GPU engine: as many learners at once as fit in memory, in torch. The same code runs on a CPU."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import chain, groupby, islice
+
+import numpy as np
+import torch
+
+from neural_td.engines.batched.batch import STATES_AT_ONCE, Batch, Data
+from neural_td.engines.batched.graphs import stepper
+from neural_td.engines.devices import JOBS_PER_CARD
+from neural_td.engines.interface import STRETCH, Learner, Outcome, Problem
+from neural_td.metrics import METRICS
+from neural_td.network import Network, weight_count
+
+# Learners also wait in the host's memory, in float64, until their batch is done.
+HOST_BYTES = 2**30
+
+
+def learner_bytes(network: Network, problem: Problem) -> int:
+    """What one learner needs on the device at the peak, which is during a checkpoint."""
+    states, transitions = (len(problem.held_out.states), len(problem.held_out.first)) if problem.held_out else (0, 0)
+    weights = weight_count(network.input_dim, network.width, network.depth)
+    floats = 4 * weights + 4 * min(states, STATES_AT_ONCE) * network.width
+    return 4 * floats + 8 * (2 * STRETCH + 2 * states + 8 * transitions + len(METRICS) * len(problem.checkpoints))
+
+
+def memory_budget(device: str) -> int:
+    if not device.startswith("cuda"):
+        return HOST_BYTES
+    free, total = torch.cuda.mem_get_info(device)
+    return int(0.8 * min(free, total / JOBS_PER_CARD))
+
+
+@contextmanager
+def _exact_arithmetic(device: str) -> Iterator[None]:
+    """No TF32, which would round products to 10 bits, and repeatable cuBLAS."""
+    with ExitStack() as stack:
+        if device.startswith("cuda"):
+            os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+            matmul = torch.backends.cuda.matmul
+            stack.callback(setattr, matmul, "fp32_precision", matmul.fp32_precision)
+            matmul.fp32_precision = "ieee"
+            stack.enter_context(torch.cuda.device(device))
+        yield
+
+
+def advance(batch: Batch, learners: list[Learner], problem: Problem) -> torch.Tensor:
+    """Run to the end, and return the curves, still on the device. The host only writes: rows, once a stretch."""
+    take_steps, done = stepper(batch), 0
+    curves = batch.data.put(np.zeros((len(learners), len(problem.checkpoints), len(METRICS))), torch.float64)
+    for steps, reached in problem.stretches():
+        rows = np.stack([problem.rows(each, steps) for each in learners], axis=1)
+        step_sizes = np.stack([each.step_sizes(steps) for each in learners], axis=1)
+        batch.rows[: len(steps)].copy_(torch.from_numpy(rows))
+        batch.step_sizes[: len(steps)].copy_(torch.from_numpy(step_sizes))
+        batch.cursor.zero_()
+        for index in range(reached.start, reached.stop):
+            take_steps(int(problem.checkpoints[index]) - done)
+            done = int(problem.checkpoints[index])
+            curves[:, index] = batch.measure(done)
+        take_steps(int(steps[-1]) + 1 - done)
+        done = int(steps[-1]) + 1
+    return curves
+
+
+def _shape(learner: Learner) -> tuple[object, ...]:
+    return learner.network.width, learner.network.depth, learner.network.activation, type(learner.ball)
+
+
+def _run_batch(learners: list[Learner], problem: Problem, data: Data) -> list[Outcome]:
+    with _exact_arithmetic(data.device):
+        batch = Batch(learners, data)
+        curves = advance(batch, learners, problem).cpu().numpy()
+    offsets = [offset.cpu().numpy() for offset in batch.offsets]
+    return [Outcome(curves[i], [layer[i] for layer in offsets]) for i in range(len(learners))]
+
+
+def run(learners: Iterable[Learner], problem: Problem, device: str, budget: int | None = None) -> Iterator[Outcome]:
+    """Neighbouring learners of one shape go together, in batches of at most `budget` bytes."""
+    device = f"cuda:{torch.cuda.current_device()}" if device == "cuda" else device
+    data = Data(problem, device)
+    budget = budget or memory_budget(device)
+    for _, alike in groupby(learners, _shape):
+        for first in alike:
+            network = first.network
+            if (needed := learner_bytes(network, problem)) > budget and device != "cpu":
+                raise MemoryError(
+                    f"one run needs {needed >> 20} MiB, and this job's share of {device} is {budget >> 20}"
+                )
+            on_host = 24 * weight_count(network.input_dim, network.width, network.depth)
+            size = max(1, min(budget // needed, HOST_BYTES // on_host))
+            yield from _run_batch(list(chain([first], islice(alike, size - 1))), problem, data)  # noqa: B031

@@ -1,0 +1,12 @@
+import os
+
+# The suite runs in two processes, which would otherwise each start a thread per core.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+try:
+    from hypothesis import settings
+except ImportError:  # a bare GPU node runs test_engines.py alone
+    pass
+else:
+    settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
+    settings.load_profile("seeded")

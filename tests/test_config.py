@@ -1,0 +1,111 @@
+import re
+from pathlib import Path
+
+import pytest
+import yaml
+
+from neural_td.config import Study, load_study, parse_study
+from neural_td.config.model import Arm, FigureStyle
+from neural_td.config.tasks import PolicyConfig, TaskConfig
+from neural_td.errors import StudyError
+from neural_td.study.cells import slug
+from neural_td.study.plan import Plan
+
+CONFIG = Path(__file__).parents[1] / "config"
+
+
+def plan(**given):
+    return Plan(load_study(CONFIG / "config.yaml", [], given))
+
+
+def from_file(tmp_path, text):
+    (tmp_path / "my.yaml").write_text(text)
+    return load_study(CONFIG / "config.yaml", [tmp_path / "my.yaml"], yaml.safe_load(text) or {})
+
+
+@pytest.mark.parametrize(
+    ("given", "line"),
+    [
+        ({"gama": 0.5}, "gama: unknown key; did you mean 'gamma'"),
+        ({"gamma": 1}, "gamma: .*less than 1"),
+        ({"gamma": -0.1}, "gamma: "),
+        ({"gamma": "0,9"}, "gamma: "),
+        ({"gamma": 0.999999}, "gamma: .*0.9999"),
+        ({"widths": [32, 0]}, "widths.1: "),
+        ({"widths": [32, 32]}, "widths: lists a value twice"),
+        ({"widths": [5000]}, "widths.0: .*2048"),
+        ({"seeds": True}, "seeds: must be a number"),
+        ({"radius": ".nan"}, "radius: "),
+        ({"activation": "tanhh"}, "activation: .*did you mean 'tanh'"),
+        ({"tasks": ["cartpol"]}, "tasks.cartpol: unknown task.*did you mean 'cartpole'"),
+        ({"tasks": {"x": {"env_id": "Nothing-v0"}}}, "tasks.x.env_id: "),
+        ({"tasks": {"x": {"env_id": "Blackjack-v1"}}}, "tasks.x.env_id: .*not supported"),
+        ({"tasks": {"=x": {"env_id": "CartPole-v1"}}}, "tasks.=x: a name must begin"),
+        ({"tasks": {"cartpole": {"policy": {"timestep": 5}}}}, "tasks.cartpole.policy.timestep: .*'timesteps'"),
+        ({"tasks": {"cartpole": {"steps": 90_000}}}, "tasks.cartpole.path_steps: "),
+        ({"tasks": []}, "tasks: "),
+        ({"arms": {"constant": {}}}, "arms.constant: is built in"),
+        ({"study": "Reference"}, "study: "),
+        ({"study": "../x"}, "study: "),
+        ({"seeds": 1000, "log_every": 1}, "seeds, log_every: .*limit"),
+        ({"widths": list(range(1, 400))}, "tasks, widths, depths, arms: .*limit"),
+    ],
+)
+def test_a_bad_config_is_refused_in_a_line_that_names_the_key(given, line):
+    with pytest.raises(StudyError) as caught:
+        plan(**given)
+    assert re.match(line, str(caught.value))
+    assert "\n" not in str(caught.value)
+
+
+def test_the_shipped_config_is_the_defaults_and_the_papers_grid():
+    assert plan().study == parse_study({"study": "paper"})
+    main = [cell for cell in plan().cells if cell.experiment == "main"]
+    assert (len(main), len({cell.job for cell in main})) == (72, 66)
+    decaying = {cell.setting.width: cell.setting.radius for cell in main if cell.arm == "decaying"}
+    assert decaying == pytest.approx({32: 20, 64: 200**0.5, 128: 10, 256: 50**0.5})
+
+
+def test_spellings_of_a_value_give_one_study():
+    def spelt(rate, flag, threshold):
+        policy = {"threshold": threshold, "hyperparameters": {"learning_rate": rate, "normalize_advantage": flag}}
+        return plan(radius=rate, center_values=flag, tasks={"cartpole": {"policy": policy}})
+
+    text, typed = spelt("1e-3", "false", "null"), spelt(0.001, False, None)
+    assert text.study == typed.study
+    assert list(text.jobs) == list(typed.jobs)
+
+
+def test_a_resolved_config_reads_back_as_itself():
+    study = plan(steps=100, tasks={"cartpole": {"policy": {"algorithm": "A2C"}}}, arms={"mine": {"exponent": 1}}).study
+    assert parse_study(study.model_dump()) == study
+    assert study.tasks["cartpole"].policy.hyperparameters == {}
+
+
+def test_naming_one_task_runs_that_task_alone(tmp_path):
+    assert list(from_file(tmp_path, "study: mine\ntasks:\n  acrobot:\n").tasks) == ["acrobot"]
+    assert list(plan(tasks={"acrobot": {"steps": "100"}}).study.tasks) == ["acrobot"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("seeds: 3", "study: missing"), ("", "keys and values"), ("study: a\nseeds: 1\nseeds: 2", "seeds: given twice")],
+)
+def test_ambiguous_files_are_refused(tmp_path, text, message):
+    with pytest.raises(StudyError, match=message):
+        from_file(tmp_path, text)
+
+
+def test_distinct_names_and_radii_never_share_a_path():
+    names = ["ns/my.task-v1", "ns_my.task-v1", "ns+2Fmy.task-v1", "ns%2Fmy.task-v1", "a b", "é{x}"]
+    assert len(set(map(slug, names))) == len(names)
+    assert all(re.fullmatch(r"[\w.+-]+", slug(name), re.ASCII) for name in names)
+    radii = [0.5, 1e-05, 0.5000001, 5]
+    cells = plan(arms={f"r{i}": {"radius": r} for i, r in enumerate(radii)}, widths=8, depths=1, tasks="cartpole").cells
+    assert len({cell.job for cell in cells if cell.experiment == "main"}) == len(radii) + 3
+
+
+def test_every_key_is_documented():
+    manual = (CONFIG / "README.md").read_text()
+    keys = {key for model in (Study, TaskConfig, PolicyConfig, Arm, FigureStyle) for key in model.model_fields}
+    assert [key for key in sorted(keys) if not re.search(rf"`([\w.]+\.)?{key}`", manual)] == []

@@ -1,0 +1,221 @@
+"""Both engines against the autograd oracle. These need only torch, numba and pytest."""
+
+import os
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import oracle
+import pytest
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+
+import neural_td as ntd
+from neural_td.activations import ACTIVATIONS
+from neural_td.engines import Learner, Problem, batched, run_learners
+from neural_td.engines.batched.batch import Batch, Data
+from neural_td.engines.interface import STRETCH
+from neural_td.metrics import HeldOut, errors
+from neural_td.network import moved
+from neural_td.sampling import PathOrder, schedule
+
+needs_card = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA card")
+PLACES = [("numba", "cpu"), ("torch", "cpu"), pytest.param(("torch", "cuda"), marks=needs_card)]
+DATA = oracle.random_path(300)
+
+
+@pytest.fixture(params=PLACES, ids="-".join)
+def place(request):
+    return dict(zip(("engine", "device"), request.param, strict=True))
+
+
+def assert_agrees(net, place, step_size=0.1, projection=None, data=DATA, within=1e-5):
+    run = ntd.train(net, data, 0.9, step_size, projection, **place)
+    assert oracle.disagreement(run.network.weights, net, data, 0.9, step_size, projection) < within
+    assert run.distance == pytest.approx(oracle.distance(run.network.weights, net.weights), rel=1e-5)
+    return run
+
+
+def learners(count, projection=None, step_size=0.1, width=20, rows=300):
+    for seed in range(count):
+        net = ntd.Network.initialize(5, width, 2, seed=seed)
+        yield Learner(net, PathOrder("iid", rows, seed), schedule("constant", step_size, 1), projection)
+
+
+def held_out():
+    rng = np.random.default_rng(1)
+    return HeldOut.of(oracle.random_path(50, seed=1), rng.normal(size=50), rng.normal(size=50), rng.random(50))
+
+
+@pytest.mark.parametrize("scaling", ["ntk", "literal"])
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+def test_every_activation_and_scale(place, activation, scaling):
+    assert_agrees(ntd.Network.initialize(5, 24, 3, activation, scaling), place, projection=ntd.Ball(2.0))
+
+
+@pytest.mark.parametrize(("width", "depth"), [(1, 1), (3, 2), (31, 1), (32, 5), (33, 3), (100, 2), (130, 4)])
+def test_any_width_and_depth(place, width, depth):
+    assert_agrees(ntd.Network.initialize(5, width, depth, "softplus"), place, projection=ntd.Ball(1.0))
+
+
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+def test_activations_far_from_zero(place, activation):
+    data = oracle.random_path(100, features=40)
+    data = ntd.Transitions(data.states * 12, data.rewards, data.next_states * 12, data.terminated)
+    assert_agrees(ntd.Network.initialize(40, 64, 1, activation), place, 1e-3, data=data, within=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("projection", "axes"), [(ntd.Ball(0.5), None), (ntd.LayerBall(0.3), (0, 1)), (ntd.NeuronBall(0.05), 1)]
+)
+def test_projections_bind_where_they_should(place, projection, axes):
+    net = ntd.Network.initialize(5, 40, 3)
+    run = assert_agrees(net, place, projection=projection)
+    offsets = [w - w0 for w, w0 in zip(run.network.weights, net.weights, strict=True)]
+    farthest = run.distance if axes is None else max(np.max(np.linalg.norm(d, axis=axes)) for d in offsets)
+    assert farthest == pytest.approx(projection.radius, rel=1e-5)
+
+
+def test_steps_too_small_for_float32_weights_still_count(place):
+    assert_agrees(ntd.Network.initialize(5, 64, 3), place, step_size=1e-7)
+
+
+def test_a_step_size_per_row(place):
+    assert_agrees(ntd.Network.initialize(5, 16, 1), place, step_size=1 / (np.arange(300) + 1))
+
+
+def test_a_ball_of_radius_zero_holds_the_weights(place):
+    assert ntd.train(ntd.Network.initialize(5, 8, 2), DATA, 0.9, 0.1, ntd.Ball(0), **place).distance == 0
+
+
+def test_the_step_is_a_semi_gradient(place):
+    # V(s) = 2s, so δ = 1 + 0.5·6 - 2 = 2, and the weight moves by α δ s = 0.2: s' has no part in the gradient.
+    net = ntd.Network([np.array([[2.0]])], np.array([1.0]), "relu")
+    for terminated, expected in [(False, 2.2), (True, 1.9)]:
+        data = ntd.Transitions([[1.0]], [1.0], [[3.0]], [terminated])
+        assert ntd.train(net, data, 0.5, 0.1, **place).network.weights[0].item() == pytest.approx(expected)
+    assert net.weights[0].item() == 2
+
+
+@pytest.mark.parametrize(("width", "activation"), [(20, "sigmoid"), (70, "elu")])
+def test_metrics_match_their_definitions(place, width, activation):
+    net, ball, unseen = ntd.Network.initialize(5, width, 3, activation), ntd.Ball(3.0), held_out()
+    learner = Learner(net, lambda t: t, schedule("constant", 0.1, 1), ball)
+    (outcome,) = run_learners([learner], Problem(DATA, 0.9, np.array([0, 7, 300]), unseen), **place)
+    weights, td_errors = oracle.train(net, DATA, 0.9, 0.1, ball)
+    now, then = (oracle.gradient(net, each, DATA.states[-1]) for each in (weights, net.weights))
+    expected = [
+        *errors(replace(net, weights=weights).value(unseen.states), unseen, 0.9),
+        np.mean(td_errors**2),
+        oracle.distance(weights, net.weights),
+        oracle.distance(now, then),
+    ]
+    np.testing.assert_allclose(outcome.curves[-1], expected, rtol=1e-4)
+    np.testing.assert_allclose(outcome.curves[0], [*errors(net.value(unseen.states), unseen, 0.9), np.nan, 0, 0], 1e-4)
+
+
+def test_logging_does_not_change_a_run_even_across_stretches(place):
+    last = STRETCH + 5
+    often, once = (
+        next(run_learners(learners(1, ntd.Ball(2.0)), Problem(DATA, 0.9, np.array(stops), held_out()), **place))
+        for stops in ([0, 13, STRETCH, last], [last])
+    )
+    np.testing.assert_array_equal(often.curves[-1], once.curves[-1])
+    np.testing.assert_array_equal(often.offsets[1], once.offsets[1])
+
+
+def test_a_diverging_run_is_marked_and_harms_no_other(place):
+    calm, wild = list(learners(2)), next(learners(1, step_size=500))
+    problem = Problem(DATA, 0.9, np.array([0, 100, 200]), held_out())
+    first, middle, last = run_learners([calm[0], wild, calm[1]], problem, **place)
+    assert middle.diverged.tolist() == [False, True, True]
+    assert np.isnan(middle.curves[1:]).all()
+    for beside, alone in zip((first, last), run_learners(calm, problem), strict=True):
+        np.testing.assert_allclose(beside.curves, alone.curves, rtol=1e-4)
+    assert ntd.train(wild.network, DATA, 0.9, 500, **place).diverged
+
+
+def test_a_batch_too_large_for_memory_is_split(monkeypatch):
+    mixed = [*learners(5, ntd.Ball(1.0)), *learners(1), *learners(2, ntd.LayerBall(1.0), width=8)]
+    problem, sizes = Problem(DATA, 0.9, np.array([40]), held_out()), []
+    monkeypatch.setattr(batched, "Batch", lambda some, data: sizes.append(len(some)) or Batch(some, data))
+    budget = 2 * batched.learner_bytes(mixed[0].network, problem)
+    for split, whole in zip(batched.run(mixed, problem, "cpu", budget), run_learners(mixed, problem), strict=True):
+        np.testing.assert_allclose(split.curves, whole.curves, rtol=1e-4)
+    assert sizes == [2, 2, 2, 2]
+
+
+@pytest.mark.parametrize("projection", [None, ntd.Ball(1.0), ntd.LayerBall(1.0), ntd.NeuronBall(1.0)])
+def test_the_batched_engine_reads_nothing_back_to_the_host(projection):
+    # Tensors on the meta device hold no values, so any read of one raises.
+    some, problem = list(learners(2, projection)), Problem(DATA, 0.9, np.array([0, 2]), held_out())
+    batch = Batch(some, Data(problem, "meta"))
+    assert batched.advance(batch, some, problem).shape == (2, 2, 6)
+    with pytest.raises(RuntimeError):
+        batch.cursor.item()
+
+
+def test_a_recorded_step_can_be_replayed():
+    """What a CUDA graph does, on the CPU: the same operations on the same buffers, with no Python in between."""
+
+    class Recorder(TorchDispatchMode):
+        def __torch_dispatch__(self, operation, types, arguments=(), keywords=None):
+            tape.append((operation, arguments, keywords or {}, operation(*arguments, **keywords or {})))
+            return tape[-1][-1]
+
+    some, problem, tape = list(learners(3, ntd.Ball(1.0))), Problem(DATA, 0.9, np.array([30])), []
+    batch = Batch(some, Data(problem, "cpu"))
+    with Recorder():
+        batch.step()
+    batch.reset()
+    batch.rows[:30] = torch.tensor(np.array([each.order(np.arange(30)) for each in some])).T
+    batch.step_sizes[:30] = 0.1
+    for operation, arguments, keywords, buffer in tape * 30:
+        result = operation(*arguments, **keywords)
+        if not operation.is_view:
+            buffer.copy_(result)
+    np.testing.assert_allclose(batch.measure(30), [each.curves[0] for each in run_learners(some, problem)], rtol=1e-4)
+
+
+@needs_card
+def test_two_runs_on_a_card_are_identical():
+    problem = Problem(DATA, 0.9, np.array([0, 150, 300]), held_out())
+    one, two = (list(run_learners(learners(8, ntd.Ball(2.0), width=128), problem, "torch", "cuda")) for _ in range(2))
+    np.testing.assert_array_equal([each.curves for each in one], [each.curves for each in two])
+
+
+def test_offsets_rebuild_the_measured_network():
+    (learner,), unseen = learners(1), held_out()
+    (outcome,) = run_learners([learner], Problem(DATA, 0.9, np.array([50]), unseen))
+    rebuilt = moved(learner.network, outcome.offsets).value(unseen.states)
+    np.testing.assert_allclose(outcome.curves[0, :3], errors(rebuilt, unseen, 0.9), rtol=1e-5)
+
+
+def test_two_processes_compile_once_for_a_narrower_processor(tmp_path):
+    """With 4 lanes, from an empty cache that lies outside the installation. The engine needs none of the rest."""
+    code = (
+        "import sys, numpy as np, neural_td as ntd\n"
+        "from neural_td.engines import *\n"
+        "from neural_td.engines.cpu.layout import LANES\n"
+        "from neural_td.metrics import HeldOut\n"
+        "s = np.random.default_rng(0).normal(size=(51, 9)) / 4\n"
+        "data = ntd.Transitions(s[:-1], -np.ones(50), s[1:])\n"
+        "one = Learner(ntd.Network.initialize(9, 21, 3, 'gelu'), lambda t: t, lambda t: 0.1 + 0 * t, ntd.Ball(1))\n"
+        "problem = Problem(data, 0.9, np.array([50]), HeldOut.of(data, np.ones(50), np.ones(50)))\n"
+        "(outcome,) = run_learners([one], problem)\n"
+        "print(LANES, int('numba' in sys.modules), *outcome.curves[0])\n"
+        "assert not {'snakemake', 'gymnasium', 'pydantic', 'matplotlib', 'torch', 'pandas'} & set(sys.modules)\n"
+    )
+    usual = os.environ | {"PYTHONPATH": str(Path(ntd.__file__).parents[1])}
+    narrow = usual | {"XDG_CACHE_HOME": str(tmp_path), "NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
+    started = [
+        subprocess.Popen([sys.executable, "-c", code], env=env, stdout=subprocess.PIPE)
+        for env in (narrow, narrow, usual)
+    ]
+    first, second, native = (np.array(each.communicate()[0].split(), float) for each in started)
+    assert [each.returncode for each in started] == [0, 0, 0]
+    assert first[0] == second[0] == 4
+    assert first[1] + second[1] == 1
+    np.testing.assert_allclose(first[2:], native[2:], rtol=1e-4)

@@ -1,0 +1,180 @@
+"""Real Snakemake, SB3 and papermill on a tiny study."""
+
+import json
+import os
+import re
+import shutil
+from contextlib import contextmanager
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from project import AWKWARD, Project
+from scipy import stats
+
+from neural_td import catalog
+from neural_td.files import file_digest
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    """Two studies that need the same policy, started at once from nothing, in a folder with a space in its name."""
+    project = Project(tmp_path_factory.mktemp("my project"))
+    started = [project.start(project.command()), project.start(project.command(cores=1, study="twin"))]
+    project.printed = [each.communicate()[0] for each in started]
+    assert [each.returncode for each in started] == [0, 0], [text[-4000:] for text in project.printed]
+    return project
+
+
+@contextmanager
+def edited(path):
+    original = path.read_text()
+    path.write_text(original + "\n")
+    yield
+    path.write_text(original)
+
+
+def test_two_studies_at_once_train_one_policy(project):
+    assert "".join(project.printed).count(f"policy {AWKWARD}: returns") == 1
+    assert len(list(project.folder.rglob("model.zip"))) == 1
+
+
+def test_the_number_of_cores_changes_no_byte(project):
+    tiny, twin = project.published(), project.published("twin")
+    assert {"figure2.pdf", "figure3.png", "figure4.pdf", "curves.parquet"} <= set(tiny)
+    assert [name for name in tiny if tiny[name] != twin[name]] == []
+
+
+def test_the_comparison_follows_from_the_curves(project):
+    tables = project.results() / "tables"
+    curves, runs = pd.read_parquet(tables / "curves.parquet"), pd.read_parquet(tables / "runs.parquet")
+    assert runs["run_id"].is_unique and set(curves["run_id"]) == set(runs["run_id"])
+    assert set(runs["task"]) == {AWKWARD}
+    assert set(zip(runs["engine"], runs["device"], runs["status"], strict=True)) >= {("numba", "cpu", "completed")}
+    assert curves["distance_ratio"].max() == pytest.approx(1, abs=1e-5)
+    last = curves.query("experiment == 'main' and step == 200 and width == 32")
+    errors = last.pivot(index="seed", columns="arm", values="value_error")
+    comparison = pd.read_csv(tables / "comparison.csv").query("experiment == 'main' and baseline == 'decaying'")
+    row = comparison.query("metric == 'value_error' and width == 32").iloc[0]
+    assert row["ratio"] == pytest.approx(stats.gmean(errors["constant"] / errors["decaying"]))
+    assert set(comparison.query("width == 8")["outcome"]) == {"control"}
+
+
+def test_a_seed_pairs_the_arms(project):
+    start = pd.read_parquet(project.results() / "tables/curves.parquet").query("experiment == 'main' and step == 0")
+    assert set(start.groupby(["width", "seed"])["bellman_error"].nunique()) == {1}
+    assert set(start.groupby(["width", "arm"])["bellman_error"].nunique()) == {5}
+
+
+def test_provenance_has_every_hash(project):
+    provenance = json.loads((project.results() / "provenance.json").read_text())
+    assert {"report.html", "tables/curves.parquet", "figures/figure2.pdf"} <= set(provenance["artifacts"])
+    assert all(file_digest(project.results() / k) == v["sha256"] for k, v in provenance["artifacts"].items())
+    assert provenance["config"]["radius"] == 3.25
+
+
+def test_a_rerun_does_nothing(project):
+    assert "Nothing to be done" in project.run()
+
+
+@pytest.mark.parametrize(
+    ("file", "reruns", "spares"),
+    [
+        ("src/neural_td/engines/cpu/step.py", {"td_job", "tables", "report"}, {"policy", "collect"}),
+        ("src/neural_td/figures/main.py", {"main_figures", "report"}, {"policy", "collect", "td_job", "tables"}),
+        ("src/neural_td/report/templates/main.html", {"report"}, {"main_figures", "td_job", "tables"}),
+        ("src/neural_td/tasks/training.py", {"policy", "td_job"}, set()),
+    ],
+)
+def test_an_edit_reruns_what_depends_on_it(project, file, reruns, spares):
+    with edited(project.folder / file):
+        pending = project.pending()
+    assert pending >= reruns and not pending & spares
+
+
+def test_a_new_width_runs_only_its_own_jobs(project):
+    jobs = re.findall(r"wildcards: job=(.*)", project.run("--dry-run", widths=[8, 32, 40]))
+    assert jobs and all("width40" in job for job in jobs)
+
+
+def test_a_new_study_trains_no_policy_and_survives_divergence(project):
+    printed = project.run(study="wild", step_size=300, sampling="iid", widths=[32], arms={"<i>mine": {"exponent": 1}})
+    assert ": reusing results/_store/policies" in printed and ": returns" not in printed
+    runs = pd.read_parquet(project.results("wild") / "tables/runs.parquet").query("experiment == 'main'")
+    assert runs.groupby("arm")["status"].unique().map(list).to_dict() == {
+        "<i>mine": ["completed"],
+        "constant": ["completed"],
+        "decaying": ["completed"],
+        "unprojected": ["diverged"],
+    }
+    page = (project.results("wild") / "report.html").read_text()
+    assert (
+        "5 of 20 runs diverged" in page
+        and "&lt;i&gt;mine" in page
+        and not re.search(r"\bnan\b(?![\w+/])", visible(page))
+    )
+
+
+def visible(page):
+    return re.sub(r"<[^>]*>", " ", page)
+
+
+def test_small_rewards_make_the_arms_identical_and_the_report_says_so(project):
+    project.run(study="small", reward_scale=0.01, radius=50, widths=[32], seeds=1)
+    assert "the two arms give identical results" in (project.results("small") / "report.html").read_text()
+    small, usual = (pd.read_parquet(project.results(s) / "tables/final_summary.parquet") for s in ("small", "tiny"))
+    raw = [table.query("metric == 'value_error'")["best_constant"].iloc[0] for table in (small, usual)]
+    assert raw[0] == pytest.approx(raw[1])
+
+
+def test_a_bad_config_starts_no_job(project):
+    printed = project.run(study="bad", gama=0.5, fails=True)
+    assert "gama: unknown key; did you mean 'gamma'?" in printed and "Traceback" not in printed
+    assert not project.results("bad").exists()
+
+
+def test_only_td_jobs_on_a_card_ask_for_one(project):
+    assert "gpu=" not in project.run("--dry-run", study="cpu", device="cpu", seeds=100, widths=[512])
+    jobs = project.run("--dry-run", study="card", device="cuda").split("\nrule ")[1:]
+    assert {job.split(":")[0] for job in jobs if "gpu=1" in job} == {"td_job"}
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="this machine has a card")
+def test_cuda_without_a_card_starts_no_job(project):
+    assert "finds no CUDA card" in project.run(study="card", device="cuda", fails=True)
+    assert not list(project.results("card").rglob("*.json"))
+
+
+def test_the_report_is_one_offline_page_without_code(project):
+    page = (project.results() / "report.html").read_text()
+    assert not re.search(r"<script|https?://|import |report\.section", re.sub(r'"data:[^"]*"', "", page))
+    assert "Constant ω = 3.25" in page and "study <b>tiny</b>" in page
+    assert "&lt;b&gt;$x$" in page and AWKWARD not in page
+    pooled = pd.read_csv(project.results() / "tables/pooled_comparison.csv")
+    ratio = pooled.query("experiment == 'main' and baseline == 'decaying' and metric == 'value_error'")["ratio"]
+    assert f"<b>{ratio.iloc[0]:.3g} times</b>" in page
+
+
+@pytest.mark.skipif(not shutil.which("chromedriver"), reason="chromedriver is not installed")
+def test_the_report_in_a_browser(project):
+    from selenium import webdriver
+
+    options = webdriver.ChromeOptions()
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
+    for flag in [
+        "--headless",
+        "--disable-gpu",
+        "--window-size=500,900",
+        *quiet,
+        *["--no-sandbox"] * (os.geteuid() == 0),
+    ]:
+        options.add_argument(flag)
+    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as browser:
+        browser.get((project.results() / "report.html").as_uri())
+        widths = browser.execute_script("return [...document.images].map(image => image.naturalWidth)")
+        assert 5 <= len(widths) <= len(catalog.FIGURES) and np.min(widths) > 0
+        assert browser.execute_script("return performance.getEntriesByType('resource').length") == 0
+        assert browser.execute_script("return document.documentElement.scrollWidth <= innerWidth")
+        assert AWKWARD in browser.find_element("tag name", "body").text
+        assert browser.get_log("browser") == []
