@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: study demo test lint reference lock
+.PHONY: study demo figures test test-slurm lint bench check-gpu reference lock
 
 study: $(READY)
 	$(BIN)/snakemake --cores all $(ARGS)
@@ -11,14 +11,28 @@ study: $(READY)
 demo: $(READY)
 	$(BIN)/snakemake --cores all --configfile config/smoke.yaml $(ARGS)
 
+figures: $(READY)
+	$(BIN)/neural-td redraw $(ARGS)
+
 test: $(READY)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+test-slurm: $(READY)
+	tests/slurm/cluster.sh $(BIN)/pytest tests/slurm $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/snakefmt --check Snakefile workflow
+	$(BIN)/snakemake --lint
+
+bench: $(READY)
+	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[bench]'
+	$(BIN)/python benchmarks/run.py
+
+check-gpu: $(READY)
+	$(BIN)/python benchmarks/card.py $(ARGS)
 
 reference: study
 	$(BIN)/python scripts/publish.py results/paper

@@ -21,3 +21,9 @@ reward_scale: 1
 center_values: false
 
 device: auto # or cpu, cuda
+
+# The two further chapters. `false` leaves one out.
+robustness: true
+theory: true
+
+figures: {width: 7, font: DejaVu Sans, font_size: 8, formats: [pdf, png]}

@@ -17,3 +17,5 @@ widths: [32, 64]
 depths: [3]
 seeds: 4
 radius: 10
+
+theory: {seeds: 2, states: 6, widths: [8, 16, 32], horizons: [30, 100, 300], steps: 300}

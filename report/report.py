@@ -13,7 +13,16 @@ report = Report(folder)
 report.section("answer")
 
 # %%
+report.section("claims")
+
+# %%
 report.section("main")
+
+# %%
+report.section("robustness")
+
+# %%
+report.section("theory")
 
 # %%
 report.section("setup")

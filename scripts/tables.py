@@ -7,24 +7,36 @@ from neural_td.config import parse_study
 from neural_td.stage import run_stage
 from neural_td.study.plan import Plan
 from neural_td.tables.comparison import comparison_table, pairs, pooled_table
-from neural_td.tables.runs import curves_table, gather, runs_table
+from neural_td.tables.needed_radius import radius_tables
+from neural_td.tables.robustness import disagreement, learned_values, tuning
+from neural_td.tables.runs import curves_table, gather, of_experiment, runs_table
 from neural_td.tables.storage import write_table
 from neural_td.tables.summaries import curve_summary, final_summary, policies_table
+
+COMPARED = ("main", "baselines", "sensitivity")
 
 
 def main(config: dict[str, Any], folder: str) -> None:
     plan, out = Plan(parse_study(config)), Path(folder)
-    finished = gather(plan, out)
-    runs, compared = runs_table(finished), pairs(finished)
+    finished = gather(plan.cells, out)
+    choices, tuned = tuning(of_experiment(finished, "step_grid"), plan.study.step_size)
+    runs = runs_table(finished)
+    compared = pairs([*(each for each in finished if each.cell.experiment in COMPARED), *tuned])
     tables = {
         "runs.parquet": runs,
         "curves.parquet": curves_table(finished, runs),
-        "curve_summary.parquet": curve_summary([each for each in finished if each.cell.experiment == "main"]),
+        "curve_summary.parquet": curve_summary(of_experiment(finished, "main")),
         "final_summary.parquet": final_summary(finished),
         "policies.csv": policies_table(plan, out),
         "comparison.csv": comparison_table(compared),
         "pooled_comparison.csv": pooled_table(compared),
     }
+    if plan.study.robustness.enabled:
+        tables["needed_radius.csv"], tables["radius_exponent.csv"] = radius_tables(
+            of_experiment(finished, "radius_sweep")
+        )
+        tables["tuning.csv"], tables["disagreement.parquet"] = choices, disagreement(compared)
+        tables["learned_values.parquet"] = learned_values(of_experiment(finished, "pictures"), out)
     for name, table in tables.items():
         write_table(out / "tables" / name, table)
 

@@ -1,4 +1,4 @@
-"""Collect a policy's trajectories, unless the store has them."""
+"""Collect a policy's trajectories, or split a log into them, unless the store has them."""
 
 from functools import partial
 from pathlib import Path
@@ -11,23 +11,25 @@ from neural_td.store import entry_of, provide
 
 def gather(task: str, policy: Path, collection: dict[str, Any], folder: Path) -> dict[str, Any]:
     # Imported here, since torch takes seconds and stored trajectories need none of it.
+    from neural_td.tasks.collection import Collection, collect, split_log
+
+    plan, settings = Collection(**collection), read_json(policy)["settings"]
+    if settings["kind"] == "log":
+        return split_log(Path(settings["own"]["log"]), plan, folder)
     import torch
 
-    from neural_td.tasks.collection import Collection, collect
     from neural_td.tasks.environments import Environment
-    from neural_td.tasks.policies import Policy
+    from neural_td.tasks.preparation import stored_actor
 
     torch.set_num_threads(1)
-    plan, environment = Collection(**collection), Environment(**read_json(policy)["settings"]["environment"])
-    return collect(task, environment, Policy.load(entry_of(policy)).actor(plan.stochastic), plan, folder)
+    actor = stored_actor(settings, entry_of(policy), plan.stochastic, plan.seed)
+    return collect(task, Environment(**settings["environment"]), actor, plan, folder)
 
 
 def main(task: str, policy: str, collection: dict[str, Any], store: str, link: str) -> None:
-    settings = {
-        "policy": entry_of(Path(policy)).name,
-        "collection": collection,
-        "code": source_digest("tasks/collection.py"),
-    }
+    record = read_json(Path(policy))
+    code = source_digest("tasks/collection.py", "episodes.py", *["logs"] * (record["settings"]["kind"] == "log"))
+    settings = {"policy": {key: record[key] for key in ("settings", "files")}, "collection": collection, "code": code}
     provide(Path(store) / "trajectories", settings, partial(gather, task, Path(policy), collection), Path(link))
 
 

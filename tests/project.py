@@ -11,6 +11,7 @@ import yaml
 
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
+FEW = {"seeds": 2, "radius_factors": [0.3, 1, 3], "step_size_factors": [0.3]}
 AWKWARD = "ns/my.task-v1 <b>$x$"
 TINY = {
     "study": "tiny",
@@ -30,13 +31,15 @@ TINY = {
     "depths": [2],
     "seeds": 5,
     "radius": 3.25,
+    "theory": False,
+    "robustness": False,
 }
 
 
 class Project:
     def __init__(self, folder):
         self.folder = folder
-        for name in ("src", "scripts", "workflow", "report", "config", "profiles"):
+        for name in ("src", "scripts", "workflow", "report", "config", "profiles", "examples"):
             shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
         for name in ("Snakefile", "environment.yml"):
             shutil.copy(ROOT / name, folder)

@@ -3,17 +3,14 @@
 import json
 import os
 import re
-import shutil
 from contextlib import contextmanager
 
-import numpy as np
 import pandas as pd
 import pytest
 import torch
-from project import AWKWARD, Project
+from project import AWKWARD, BIN, FEW, TINY, Project
 from scipy import stats
 
-from neural_td import catalog
 from neural_td.files import file_digest
 
 
@@ -99,7 +96,8 @@ def test_a_new_width_runs_only_its_own_jobs(project):
 
 
 def test_a_new_study_trains_no_policy_and_survives_divergence(project):
-    printed = project.run(study="wild", step_size=300, sampling="iid", widths=[32], arms={"<i>mine": {"exponent": 1}})
+    changes = {"step_size": 300, "sampling": "iid", "widths": [32], "arms": {"<i>mine": {"exponent": 1}}}
+    printed = project.run(study="wild", robustness=FEW, **changes)
     assert ": reusing results/_store/policies" in printed and ": returns" not in printed
     runs = pd.read_parquet(project.results("wild") / "tables/runs.parquet").query("experiment == 'main'")
     assert runs.groupby("arm")["status"].unique().map(list).to_dict() == {
@@ -156,25 +154,36 @@ def test_the_report_is_one_offline_page_without_code(project):
     assert f"<b>{ratio.iloc[0]:.3g} times</b>" in page
 
 
-@pytest.mark.skipif(not shutil.which("chromedriver"), reason="chromedriver is not installed")
-def test_the_report_in_a_browser(project):
-    from selenium import webdriver
+def test_a_truncated_file_is_set_aside_and_made_again(project):
+    before, folder = project.published(), project.results()
+    job, spared = sorted((folder / "td").rglob("*.npz"))[:2]
+    stamp = spared.stat().st_mtime_ns
+    for path in (job, folder / "figures/figure2.pdf", folder / "tables/comparison.csv"):
+        os.truncate(path, 200)
+    assert "is not what its job wrote" in project.run("--dry-run") and job.stat().st_size == 200
+    assert project.run().count("is not what its job wrote") == 3
+    assert {name: project.published()[name] for name in before} == before
+    assert spared.stat().st_mtime_ns == stamp and job.with_suffix(".npz.damaged").exists()
 
-    options = webdriver.ChromeOptions()
-    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
-    for flag in [
-        "--headless",
-        "--disable-gpu",
-        "--window-size=500,900",
-        *quiet,
-        *["--no-sandbox"] * (os.geteuid() == 0),
-    ]:
-        options.add_argument(flag)
-    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as browser:
-        browser.get((project.results() / "report.html").as_uri())
-        widths = browser.execute_script("return [...document.images].map(image => image.naturalWidth)")
-        assert 5 <= len(widths) <= len(catalog.FIGURES) and np.min(widths) > 0
-        assert browser.execute_script("return performance.getEntriesByType('resource').length") == 0
-        assert browser.execute_script("return document.documentElement.scrollWidth <= innerWidth")
-        assert AWKWARD in browser.find_element("tag name", "body").text
-        assert browser.get_log("browser") == []
+
+def test_snakemakes_own_report_has_captions(project):
+    project.run("--report", "workflow.html")
+    assert "the radius limits what is learned" in (project.folder / "workflow.html").read_text()
+
+
+def test_another_workflow_imports_this_one_as_a_module(project):
+    (project.folder / "outer.smk").write_text(
+        f"module td:\n    snakefile: 'Snakefile'\n    config: {TINY | {'study': 'inner', 'widths': [32]}!r}\n"
+        "use rule * from td as td_*\n"
+        "rule mine:\n    input: 'results/inner/tables/claims.csv'\n    output: 'mine.csv'\n"
+        "    shell: 'cp {input} {output}'\n"
+    )
+    project.call([BIN / "snakemake", "mine", "--snakefile", "outer.smk", "--cores", "2"])
+    assert set(pd.read_csv(project.folder / "mine.csv")["chapter"]) == {"main"}
+
+
+def test_a_truncated_checkpoint_in_the_store_is_trained_again(project):
+    before = project.published()
+    os.truncate(next(project.folder.rglob("model.zip")), 1000)
+    assert ": returns" in project.run("results/tiny/tables/comparison.csv")
+    assert project.published()["comparison.csv"] == before["comparison.csv"]

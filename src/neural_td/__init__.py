@@ -1,8 +1,33 @@
 """Projected neural TD learning (Tian, Paschalidis and Olshevsky, ICLR 2023)."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from neural_td.network import Network
 from neural_td.projections import Ball, LayerBall, NeuronBall
 from neural_td.training import Run, train
 from neural_td.transitions import Transitions
+from neural_td.value_model import ValueModel
 
-__all__ = ["Ball", "LayerBall", "Network", "NeuronBall", "Run", "Transitions", "train"]
+if TYPE_CHECKING:
+    from neural_td.evaluation import Evaluation, evaluate
+
+__all__ = [
+    "Ball",
+    "Evaluation",
+    "LayerBall",
+    "Network",
+    "NeuronBall",
+    "Run",
+    "Transitions",
+    "ValueModel",
+    "evaluate",
+    "train",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # These load pandas and SciPy, which a TD job has no time for.
+    if name in ("Evaluation", "evaluate"):
+        return getattr(import_module("neural_td.evaluation"), name)
+    raise AttributeError(f"module 'neural_td' has no attribute {name!r}")

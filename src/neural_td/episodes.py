@@ -30,6 +30,7 @@ class Episodes:
     lengths: Indices  # rows in each episode; one that ends unterminated met the time limit
     tail_rewards: Floats  # what each episode earned when it was run on past the time limit
     tail_lengths: Indices
+    complete: Flags  # the episode terminated, in its rows or in its tail
 
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:
@@ -43,7 +44,7 @@ class Episodes:
         return cls(**load_arrays(path)[1])
 
     def returns(self, gamma: float) -> tuple[Floats, Floats]:
-        """The discounted return from s, and from s', of each row."""
+        """The discounted return from s, and from s', of each row. NaN where more than a negligible part is unknown."""
         episodes = np.split(self.rewards, np.cumsum(self.lengths)[:-1])
         tails = np.split(self.tail_rewards, np.cumsum(self.tail_lengths)[:-1])
         values, next_values = [], []
@@ -53,4 +54,11 @@ class Episodes:
                 onward.append(reward + gamma * onward[-1])
             values += onward[:0:-1]
             next_values += onward[-2::-1]
-        return np.array(values), np.array(next_values)
+        seen = np.repeat(np.cumsum(self.lengths) + self.tail_lengths, self.lengths) - np.arange(len(self.rewards))
+        known = np.repeat(self.complete, self.lengths) | (seen >= horizon(gamma))
+        return np.where(known, values, np.nan), np.where(known, next_values, np.nan)
+
+    def scored(self, gamma: float) -> Indices:
+        """The rows on which errors are measured: those with a return, or all if none has one."""
+        known = np.isfinite(self.returns(gamma)[0])
+        return np.flatnonzero(known | ~known.any())

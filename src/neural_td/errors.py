@@ -3,3 +3,7 @@
 
 class StudyError(Exception):
     """Its message names the cause and what to do about it."""
+
+
+class DataError(StudyError, ValueError):
+    """Logged transitions, or the arguments that go with them, cannot be used."""

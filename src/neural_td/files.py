@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import sys
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +11,10 @@ from pathlib import Path
 from typing import Any
 
 PACKAGE = Path(__file__).parent
+# Where the Snakefile lies: inside an installed package, or at the top of a checkout.
+HOME = PACKAGE / "bundle" if (PACKAGE / "bundle").is_dir() else PACKAGE.parents[1]
+# What a killed process leaves of a file that it was writing.
+PARTIAL = ".*.partial*"
 
 
 @contextmanager
@@ -33,6 +38,12 @@ def write_text(path: Path, text: str) -> None:
 
 def write_json(path: Path, content: Any) -> None:
     write_text(path, json.dumps(content, indent=2, ensure_ascii=False) + "\n")
+
+
+def importing_from_here() -> None:
+    """Let a config name a module that lies in the working folder."""
+    if (here := str(Path.cwd())) not in sys.path:
+        sys.path.append(here)
 
 
 def read_json(path: Path) -> Any:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from neural_td.artifacts import FORMAT_VERSION
+from neural_td.errors import StudyError
 from neural_td.files import file_digest, read_json, write_json
 from neural_td.machine import describe_machine
 
@@ -28,6 +29,8 @@ def write_provenance(folder: Path, names: Iterable[str]) -> None:
     """Gather the records of the named files. Each refers to its maker by position in `environments`."""
     environments, artifacts = [], {}
     for name in sorted(names):
+        if not record_path(folder, name).exists():
+            raise StudyError(f"{folder / name} has no record of the job that wrote it. Delete it and run again.")
         record = read_json(record_path(folder, name))
         if (made_by := record.pop("made_by")) not in environments:
             environments.append(made_by)

@@ -29,6 +29,10 @@ class Results:
         self.folder, self.study = folder, study or stored_study(folder)
         self._tables: dict[str, pd.DataFrame] = {}
 
+    @property
+    def provenance(self) -> Any:
+        return read_json(self.folder / "provenance.json")
+
     def table(self, name: str, **wanted: Any) -> pd.DataFrame:
         """The rows of `tables/<name>` that have the wanted values."""
         if name not in self._tables:
@@ -40,3 +44,11 @@ def where(table: pd.DataFrame, **wanted: Any) -> pd.DataFrame:
     for column, value in wanted.items():
         table = table[table[column] == value]
     return table
+
+
+def flat_tasks(results: Results) -> list[str]:
+    """Tasks whose true value is a constant, to a thousandth of the error that training starts with."""
+    start = results.table("curve_summary.parquet", metric="value_error", step=0).groupby("task")["mean"].min()
+    final = results.table("final_summary.parquet", experiment="main", metric="value_error")
+    spread = final.groupby("task", sort=False)["best_constant"].first()
+    return [task for task, value in spread.items() if value < start[task] / 1000]

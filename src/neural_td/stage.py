@@ -1,5 +1,6 @@
 """What the scripts behind the rules share."""
 
+import errno
 import json
 import sys
 from collections.abc import Callable
@@ -7,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from neural_td.errors import StudyError
-from neural_td.records import write_records
+from neural_td.records import record_path, write_records
 
 
 def run_stage(main: Callable[..., dict[str, Any] | None]) -> None:
@@ -17,8 +18,14 @@ def run_stage(main: Callable[..., dict[str, Any] | None]) -> None:
     """
     arguments = {key: value for text in sys.argv[1:] for key, value in json.loads(text).items()}
     folder, outputs = arguments.pop("record")
+    for output in outputs:
+        record_path(Path(folder), Path(output).relative_to(folder).as_posix()).unlink(missing_ok=True)
     try:
         facts = main(**arguments)
+        write_records(Path(folder), map(Path, outputs), facts or {})
     except StudyError as error:
         sys.exit(f"Error: {error}")
-    write_records(Path(folder), map(Path, outputs), facts or {})
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        sys.exit("Error: the disk is full. Free some space and run the same command again: finished jobs are kept.")

@@ -1,4 +1,4 @@
-"""The policies and trajectories that studies share.
+"""The policies, trajectories and theory runs that studies share.
 
 An entry is a folder named by a digest of its settings. It counts only once `record.json`, written last, lists
 the hashes of its files. A study holds a link to that record. Entries are made under a lock, so of two studies
@@ -13,7 +13,7 @@ from typing import Any
 from filelock import FileLock
 
 from neural_td.artifacts import FORMAT_VERSION, check_version
-from neural_td.files import file_digest, read_json, settings_digest, write_json
+from neural_td.files import PARTIAL, file_digest, read_json, settings_digest, write_json
 from neural_td.machine import describe_machine
 
 RECORD = "record.json"
@@ -36,7 +36,8 @@ def provide(shelf: Path, settings: dict[str, Any], make: Callable[[Path], dict[s
         if is_whole(entry):
             print(f"{link}: reusing {entry}", flush=True)
         else:
-            (entry / RECORD).unlink(missing_ok=True)
+            for stale in [entry / RECORD, *entry.glob(PARTIAL)]:
+                stale.unlink(missing_ok=True)
             facts = make(entry)
             files = {path.name: file_digest(path) for path in sorted(entry.glob("[!.]*"))}
             record = {"settings": settings, "facts": facts, "files": files, "made_by": describe_machine()}

@@ -41,8 +41,3 @@ class Transitions:
 
     def __len__(self) -> int:
         return len(self.rewards)
-
-
-def discounts(data: Transitions, gamma: float) -> Floats:
-    """The factor on V(s') in each row."""
-    return np.where(data.terminated, 0.0, gamma)

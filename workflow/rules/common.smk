@@ -2,21 +2,21 @@ import json
 import sys
 from pathlib import Path
 
-from snakemake.exceptions import WorkflowError
-
-from neural_td import catalog
+from neural_td import catalog, integrity
 from neural_td.config import load_study
 from neural_td.errors import StudyError
-from neural_td.files import PACKAGE
+from neural_td.files import PACKAGE, PARTIAL, write_text
 from neural_td.sources import code_digest
-from neural_td.study.cells import slug
 from neural_td.study.plan import Plan
 
 ROOT = Path(str(workflow.current_basedir)).resolve().parents[1]
 ENVIRONMENT = str(ROOT / "environment.yml")
 
 try:
-    STUDY = load_study(Path("config/config.yaml"), list(map(Path, workflow.overwrite_configfiles)), config)
+    if workflow.modifier.parent_modifier:  # the config files around belong to the workflow that imports this one
+        STUDY = load_study(None, [], config)
+    else:
+        STUDY = load_study(Path("config/config.yaml"), list(map(Path, workflow.overwrite_configfiles)), config)
     PLAN = Plan(STUDY)
 except StudyError as error:
     sys.exit(f"The config is refused.\n{error}")
@@ -27,7 +27,15 @@ POLICY = f"{OUT}/policies/{{task}}.json"
 TRAJECTORIES = f"{OUT}/trajectories/{{task}}/{{behaviour}}.json"
 TD = f"{OUT}/td/{{job}}.npz"
 CONFIG = f"{OUT}/config.json"
-FINAL_OUTPUTS = [f"{OUT}/report.html"]
+THEORY = f"{OUT}/theory/seed{{seed}}.json"
+ARTIFACTS = [*catalog.artifacts(PLAN), "report.html", "report.ipynb", "provenance.json"]
+FINAL_OUTPUTS = [f"{OUT}/{name}" for name in ARTIFACTS]
+
+if workflow.is_main_process:
+    for path in integrity.damaged(Path(OUT), ARTIFACTS):
+        print(f"{path} is not what its job wrote, so a real run sets it aside and makes it again.", file=sys.stderr)
+        if not workflow.dryrun:
+            integrity.set_aside(path)
 
 # `tee` shows a long job's progress and keeps it in the log.
 RUN = "{params.command:q} {params.settings:q} 2>&1 | tee {log:q}"
@@ -44,6 +52,7 @@ def stage(script, settings, paths, *also_reads):
     def command(wildcards, input, output):
         return [
             sys.executable,
+            "-P",  # or the scripts would hide a user's own policy.py
             str(file),
             json.dumps(paths(wildcards, input, output) | {"record": [OUT, list(output)]}),
         ]
@@ -63,8 +72,37 @@ def tables(names):
     return [f"{OUT}/tables/{name}" for name in names]
 
 
-def figure_files(names):
-    return [f"{OUT}/figures/{name}.{kind}" for name in names for kind in STUDY.figures.written]
+def figure_files(*chapters):
+    return [f"{OUT}/figures/{name}.{kind}" for name in catalog.figures_of(*chapters) for kind in STUDY.figures.written]
+
+
+def captioned(file):
+    """Mark a figure's PNG for `snakemake --report`, which takes captions from files alone."""
+    path = Path(file)
+    if path.suffix != ".png":
+        return file
+    entry, caption = catalog.FIGURES[path.stem], Path(OUT, "captions", f"{path.stem}.rst").resolve()
+    if any(argument.partition("=")[0] == "--report" for argument in sys.argv):
+        write_text(caption, f"**{entry.title}.** {entry.reading}\n")
+    return report(file, caption=str(caption), category=entry.chapter, labels={"figure": entry.title})
+
+
+def branch_outputs(chapter):
+    if chapter not in STUDY.chapters:
+        sys.exit(f"{chapter}: the config switches this branch off.")
+    return tables(catalog.tables_of(chapter)) + figure_files(chapter)
+
+
+def study_settings(wildcards):
+    return {"config": STUDY.model_dump(exclude={"figures", "device"})}
+
+
+def theory_settings(wildcards):
+    return {"sizes": STUDY.theory.model_dump(exclude={"enabled", "seeds"}), "seed": int(wildcards.seed)}
+
+
+def stored(wildcards, input, output):
+    return {"store": STORE, "link": output.link}
 
 
 def trajectories_of(source):

@@ -1,27 +1,38 @@
 rule figures:
     """Every figure."""
     input:
-        figure_files(catalog.FIGURES),
+        figure_files(*STUDY.chapters),
 
 
-rule main_figures:
-    """Draw the paper's figures."""
+rule robustness:
+    """The robustness chapter's tables and figures."""
     input:
-        config=CONFIG,
-        tables=tables(["curve_summary.parquet", "final_summary.parquet"]),
-    output:
-        figure_files(catalog.figures_of("main")),
-    log:
-        f"{OUT}/logs/figures/main.log",
-    benchmark:
-        f"{OUT}/benchmarks/figures/main.tsv"
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=1000,
-        runtime=10,
-    params:
-        **stage("figures", lambda wildcards: {"chapter": "main"}, whole_folder),
-    shell:
-        RUN
+        lambda wildcards: branch_outputs("robustness"),
+
+
+for chapter in STUDY.chapters:
+
+    rule:
+        name:
+            f"{chapter}_figures"
+        input:
+            config=CONFIG,
+            tables=tables(catalog.tables_of(chapter)),
+        output:
+            [captioned(file) for file in figure_files(chapter)],
+        log:
+            f"{OUT}/logs/figures/{chapter}.log",
+        benchmark:
+            f"{OUT}/benchmarks/figures/{chapter}.tsv"
+        group:
+            "summary"
+        conda:
+            ENVIRONMENT
+        threads: 1
+        resources:
+            mem_mb=growing(1000),
+            runtime=growing(5),
+        params:
+            **stage("figures", lambda wildcards, names=catalog.figures_of(chapter): {"names": names}, whole_folder),
+        shell:
+            RUN

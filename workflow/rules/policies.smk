@@ -13,13 +13,15 @@ rule policy:
     benchmark:
         f"{OUT}/benchmarks/policy/{{task}}.tsv"
     priority: 2
+    group:
+        "data"
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1500,
-        runtime=60,
+        mem_mb=growing(1500),
+        runtime=growing(per_task(costs.policy_minutes)),
     params:
-        **stage("policy", policy_settings, lambda wildcards, input, output: {"store": STORE, "link": output.link}),
+        **stage("policy", policy_settings, stored),
     shell:
         RUN

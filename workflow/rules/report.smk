@@ -2,22 +2,24 @@ rule report:
     """Run the report's notebook with papermill, and export it as one HTML file."""
     input:
         config=CONFIG,
-        tables=rules.tables.output,
+        tables=tables([*catalog.tables_of(*STUDY.chapters), *catalog.CLAIM_TABLES]),
         figures=rules.figures.input,
     output:
-        html=f"{OUT}/report.html",
+        html=report(f"{OUT}/report.html", caption="../report/report.rst", category="report"),
         notebook=f"{OUT}/report.ipynb",
         provenance=f"{OUT}/provenance.json",
     log:
         f"{OUT}/logs/report.log",
     benchmark:
         f"{OUT}/benchmarks/report.tsv"
+    group:
+        "summary"
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=10,
+        mem_mb=growing(1000),
+        runtime=growing(5),
     params:
         **stage(
             "report",

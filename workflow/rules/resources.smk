@@ -32,3 +32,30 @@ def prepare_cards():
             sys.exit("device: cuda, but torch finds no CUDA card here. Use `cpu` or `auto`, or submit to a cluster.")
         if "gpu" not in workflow.global_resources:
             workflow.register_resource("gpu", cards_here() * devices.JOBS_PER_CARD)
+
+
+def growing(amount):
+    """A request that doubles with each attempt. `amount` is a number, or a function of the wildcards."""
+    return lambda wildcards, attempt: int(amount(wildcards) if callable(amount) else amount) * 2 ** (attempt - 1)
+
+
+def td_minutes(wildcards):
+    return costs.minutes(PLAN.td_seconds(wildcards.job))
+
+
+def td_megabytes(wildcards):
+    return PLAN.td_megabytes(wildcards.job, device_of(wildcards.job) == "cuda")
+
+
+def td_group(wildcards):
+    """On a cluster, short CPU jobs go together, since submitting one takes longer than running it."""
+    return "short" if device_of(wildcards.job) == "cpu" and PLAN.td_seconds(wildcards.job) < 60 else None
+
+
+def per_task(estimate):
+    return lambda wildcards: estimate(STUDY.tasks[PLAN.tasks[wildcards.task]])
+
+
+def collection_megabytes(wildcards):
+    task = PLAN.tasks[wildcards.task]
+    return costs.collection_megabytes(STUDY.tasks[task], PLAN.entries(task))

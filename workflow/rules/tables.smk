@@ -1,11 +1,12 @@
 rule resolved_config:
-    """Write the config with every default filled in."""
     output:
         config=CONFIG,
     log:
         f"{OUT}/logs/resolved_config.log",
     benchmark:
         f"{OUT}/benchmarks/resolved_config.tsv"
+    """Write the config with every default filled in."""
+    localrule: True
     conda:
         ENVIRONMENT
     threads: 1
@@ -29,18 +30,46 @@ rule tables:
         policies=rules.policies.input,
         trajectories=rules.trajectories.input,
     output:
-        tables(catalog.STUDY_TABLES),
+        tables(catalog.tables_of(*(each for each in STUDY.chapters if each != "theory"))),
     log:
         f"{OUT}/logs/tables.log",
     benchmark:
         f"{OUT}/benchmarks/tables.tsv"
+    group:
+        "summary"
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1500,
-        runtime=10,
+        mem_mb=growing(costs.tables_megabytes(PLAN.curve_rows)),
+        runtime=growing(10),
     params:
-        **stage("tables", lambda wildcards: {"config": STUDY.model_dump(exclude={"figures"})}, whole_folder),
+        **stage("tables", study_settings, whole_folder),
+    shell:
+        RUN
+
+
+rule claims:
+    """Judge each claim by its rule, and write the LaTeX tables."""
+    input:
+        config=CONFIG,
+        tables=tables(catalog.tables_of(*STUDY.chapters)),
+    output:
+        report(f"{OUT}/tables/claims.csv", caption="../report/claims.rst", category="report"),
+        tables(["claims.tex", "comparison.tex"]),
+    log:
+        f"{OUT}/logs/claims.log",
+    benchmark:
+        f"{OUT}/benchmarks/claims.tsv"
+    group:
+        "summary"
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=growing(1000),
+        runtime=growing(5),
+    params:
+        **stage("claims", lambda wildcards: {}, whole_folder),
     shell:
         RUN

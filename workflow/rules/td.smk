@@ -5,7 +5,7 @@ rule td:
 
 
 rule td_job:
-    """Run all seeds of one task, depth, width and radius."""
+    """Run all seeds of some settings on one task."""
     input:
         trajectories=lambda wildcards: trajectories_of(PLAN.jobs[wildcards.job].source),
     output:
@@ -14,12 +14,14 @@ rule td_job:
         f"{OUT}/logs/td/{{job}}.log",
     benchmark:
         f"{OUT}/benchmarks/td/{{job}}.tsv"
+    group:
+        td_group
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=30,
+        mem_mb=growing(td_megabytes),
+        runtime=growing(td_minutes),
         gpu=gpus,
     params:
         **stage("td", td_settings, td_paths),

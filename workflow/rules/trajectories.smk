@@ -15,12 +15,14 @@ rule collect:
     benchmark:
         f"{OUT}/benchmarks/collect/{{task}}/{{behaviour}}.tsv"
     priority: 1
+    group:
+        "data"
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=1500,
-        runtime=30,
+        mem_mb=growing(collection_megabytes),
+        runtime=growing(per_task(costs.collection_minutes)),
     params:
         **stage(
             "trajectories",

@@ -9,7 +9,6 @@ from pydantic import ValidationError
 
 from neural_td.config.fields import KeyProblem
 from neural_td.config.model import Study
-from neural_td.config.presets import PRESETS
 from neural_td.config.tasks import merged
 from neural_td.errors import StudyError
 
@@ -54,23 +53,11 @@ def parse_study(settings: dict[str, Any]) -> Study:
         raise StudyError("\n".join(map(_line, error.errors()))) from None
 
 
-def _check_environments(study: Study) -> None:
-    known = {preset["env_id"] for preset in PRESETS.values()}
-    for name, task in study.tasks.items():
-        if task.env_id not in known or task.env_kwargs:
-            from neural_td.tasks.environments import Environment  # gymnasium would slow every other start
-
-            try:
-                Environment(task.env_id, task.env_kwargs).spaces()
-            except StudyError as error:
-                raise StudyError(f"tasks.{name}.env_id: {error}") from None
-
-
-def load_study(default: Path, user_files: Sequence[Path], given: dict[str, Any]) -> Study:
+def load_study(default: Path | None, user_files: Sequence[Path], given: dict[str, Any]) -> Study:
     """`given` is what Snakemake merged from `user_files` and `--config`. A user's file replaces `default`."""
     for path in user_files:
         _read(path)
-    if not user_files and default.exists():
+    if not user_files and default and default.exists():
         base = _read(default)
         if isinstance(given.get("tasks"), dict | list | str) and isinstance(base.get("tasks"), dict):
             # Naming tasks chooses them, and each keeps its settings from the file.
@@ -79,10 +66,8 @@ def load_study(default: Path, user_files: Sequence[Path], given: dict[str, Any])
             if isinstance(named, list):
                 given = given | {"tasks": {str(name): {} for name in named}}
         given = merged(base, given)
-    elif not user_files:
+    elif not user_files and default:
         given = {"study": "paper"} | given
     if given.get("study") is None:
         raise StudyError("study: missing. Add a line such as `study: my-study`, which names the results folder.")
-    study = parse_study(given)
-    _check_environments(study)
-    return study
+    return parse_study(given)

@@ -57,12 +57,25 @@ def _name(value: str) -> str:
     return value
 
 
+def one_of(names: Any) -> AfterValidator:
+    def check(value: str) -> str:
+        if value not in names:
+            raise ValueError(f"unknown choice; {nearest(value, names)}")
+        return value
+
+    return AfterValidator(check)
+
+
 Whole = Annotated[int, BeforeValidator(_number)]
 Real = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_number)]
 Count = Annotated[Whole, Field(ge=1)]
 Seed = Annotated[Whole, Field(ge=0, lt=2**31)]
 Positive = Annotated[Real, Field(gt=0, le=1e6)]
 Discount = Annotated[Real, Field(ge=0, lt=1)]
+Width = Annotated[Count, Field(le=2048)]
+Depth = Annotated[Count, Field(le=8)]
+Seeds = Annotated[Count, Field(le=1000)]
+Steps = Annotated[Count, Field(le=10_000_000)]
 Name = Annotated[str, AfterValidator(_name)]
 Keywords = Annotated[dict[str, Any], BeforeValidator(untyped)]
 Lower = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)

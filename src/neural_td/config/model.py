@@ -1,12 +1,14 @@
 """A study's config. `config/README.md` describes each key."""
 
+import math
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from neural_td.activations import ACTIVATIONS
+from neural_td.config.branches import Robustness, Theory
 from neural_td.config.fields import (
-    Count,
+    Depth,
     Discount,
     KeyProblem,
     Lower,
@@ -16,26 +18,16 @@ from neural_td.config.fields import (
     Real,
     Section,
     Seed,
+    Seeds,
     Several,
-    nearest,
+    Steps,
+    Width,
+    one_of,
 )
 from neural_td.config.presets import PRESETS
-from neural_td.config.tasks import Steps, TaskConfig, with_preset
+from neural_td.config.tasks import TaskConfig, with_preset
 from neural_td.network import SCALINGS
 from neural_td.sampling import SAMPLINGS, SCHEDULES
-
-Width = Annotated[Count, Field(le=2048)]
-Depth = Annotated[Count, Field(le=8)]
-Seeds = Annotated[Count, Field(le=1000)]
-
-
-def _one_of(names: Any) -> AfterValidator:
-    def check(value: str) -> str:
-        if value not in names:
-            raise ValueError(f"unknown choice; {nearest(value, names)}")
-        return value
-
-    return AfterValidator(check)
 
 
 class Arm(Section):
@@ -75,14 +67,16 @@ class Study(Section):
     reference_width: Width = 32
     arms: Annotated[dict[Name, Arm], Field(max_length=6)] = Field(default_factory=dict)
     gamma: Discount = 0.9
-    activation: Annotated[str, Lower, _one_of(ACTIVATIONS)] = "elu"
-    scaling: Annotated[str, Lower, _one_of(SCALINGS)] = "ntk"
-    sampling: Annotated[str, Lower, _one_of(SAMPLINGS)] = "markov"
+    activation: Annotated[str, Lower, one_of(ACTIVATIONS)] = "elu"
+    scaling: Annotated[str, Lower, one_of(SCALINGS)] = "ntk"
+    sampling: Annotated[str, Lower, one_of(SAMPLINGS)] = "markov"
     step_size: Positive = 0.1
-    step_schedule: Annotated[str, Lower, _one_of(SCHEDULES)] = "constant"
+    step_schedule: Annotated[str, Lower, one_of(SCHEDULES)] = "constant"
     reward_scale: Positive = 1.0
     center_values: bool = False
     device: Annotated[Literal["auto", "cpu", "cuda"], Lower] = "auto"
+    theory: Theory = Theory()
+    robustness: Robustness = Robustness()
     figures: FigureStyle = FigureStyle()
 
     @model_validator(mode="before")
@@ -117,3 +111,16 @@ class Study(Section):
     @property
     def all_arms(self) -> dict[str, Arm]:
         return PAPER_ARMS | self.arms
+
+    @property
+    def chapters(self) -> list[str]:
+        return ["main", *(name for name in ("robustness", "theory") if getattr(self, name).enabled)]
+
+    def seeds_of(self, branch: Theory | Robustness) -> range:
+        return range(self.first_seed, self.first_seed + (branch.seeds or min(self.seeds, 10)))
+
+    @property
+    def focus(self) -> tuple[int, int]:
+        """The depth and width at which other choices are varied: by default the study's nearest to 3 and 128."""
+        depth = self.robustness.depth or min(self.depths, key=lambda each: abs(each - 3))
+        return depth, self.robustness.width or min(self.widths, key=lambda each: abs(math.log(each / 128)))

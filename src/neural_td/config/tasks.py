@@ -1,8 +1,9 @@
 """The `tasks` section."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from neural_td.config.fields import (
     Count,
@@ -13,15 +14,16 @@ from neural_td.config.fields import (
     Real,
     Section,
     Seed,
+    Steps,
     nearest,
 )
 from neural_td.config.presets import PRESETS
 
-Steps = Annotated[Count, Field(le=10_000_000)]
+Text = Annotated[str | None, BeforeValidator(lambda value: None if value == "null" else value)]
 
 
 class PolicyConfig(Section):
-    algorithm: Annotated[Literal["ppo", "dqn", "a2c", "sac", "td3"], Lower] = "ppo"
+    algorithm: Annotated[Literal["ppo", "dqn", "a2c", "sac", "td3", "random"], Lower] = "ppo"
     timesteps: Annotated[Count, Field(le=100_000_000)] = 100_000
     threshold: Annotated[Real | None, Nullable] = None
     seed: Seed = 0
@@ -29,6 +31,29 @@ class PolicyConfig(Section):
     normalize: bool = False
     hyperparameters: Keywords = Field(default_factory=dict)
     linear_decay: list[str] = Field(default_factory=list)
+    checkpoint: Text = None
+    vec_normalize: Text = None
+    trust_pickle: bool = False
+    function: Text = None
+
+    @property
+    def kind(self) -> str:
+        own = {"checkpoint": self.checkpoint, "function": self.function, "random": self.algorithm == "random"}
+        return next((kind for kind, given in own.items() if given), "trained")
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        if bool(self.checkpoint) + bool(self.function) + (self.algorithm == "random") > 1:
+            raise KeyProblem(
+                "function" if self.function else "checkpoint", "give one of checkpoint, function and random"
+            )
+        if self.vec_normalize and not self.checkpoint:
+            raise KeyProblem("vec_normalize", "goes with a checkpoint; to normalise in training, set normalize: true")
+        if self.checkpoint and not self.trust_pickle:
+            raise KeyProblem("trust_pickle", "SB3's files are pickles, which can run code. Set true if you trust yours")
+        if self.function and not re.fullmatch(r"[\w.]+(?<!\.py):\w+", self.function):
+            raise KeyProblem("function", "must be module:function, such as my_policy:act for my_policy.py")
+        return self
 
     @model_validator(mode="after")
     def _decays_from_a_value(self) -> Self:
@@ -39,7 +64,8 @@ class PolicyConfig(Section):
 
 
 class TaskConfig(Section):
-    env_id: str
+    env_id: Text = None
+    log: Text = None
     env_kwargs: Keywords = Field(default_factory=dict)
     time_limit: Annotated[Steps | None, Nullable] = None
     policy: PolicyConfig = PolicyConfig()
@@ -50,8 +76,23 @@ class TaskConfig(Section):
     steps: Steps = 2000
     log_every: Steps = 20
 
+    @property
+    def kind(self) -> str:
+        return "log" if self.log else self.policy.kind
+
+    @property
+    def has_two_behaviours(self) -> bool:
+        """An SB3 policy can act greedily or stochastically. The others act as they act."""
+        return self.kind in ("trained", "checkpoint")
+
     @model_validator(mode="after")
-    def _path_is_long_enough(self) -> Self:
+    def _is_consistent(self) -> Self:
+        if bool(self.log) == bool(self.env_id):
+            raise KeyProblem("env_id", "give either env_id or log")
+        if self.log and self.policy != PolicyConfig():
+            raise KeyProblem("policy", "a log needs no policy")
+        if self.stochastic and not self.has_two_behaviours:
+            raise KeyProblem("stochastic", "applies to SB3 policies alone")
         if self.path_steps < 2 * self.steps:
             raise KeyProblem(
                 "path_steps",
@@ -73,20 +114,28 @@ def with_preset(name: str, given: Any, shared: dict[str, Any]) -> Any:
     given = {} if given is None else given
     if not isinstance(given, dict):
         return given
-    if "env_id" in given:
+    if isinstance(given.get("policy"), str):  # `policy: random`, or `policy: sac`
+        given = given | {"policy": {"algorithm": given["policy"]}}
+    preset: dict[str, Any]
+    if given.get("log"):
+        preset = {}
+    elif "env_id" in given:
         preset = next((each for each in PRESETS.values() if each["env_id"] == given["env_id"]), {})
     elif name in PRESETS:
         preset = PRESETS[name]
     elif set(given) - set(TaskConfig.model_fields):
         return given  # the unknown key is the better message: it may be env_id, misspelt
     else:
-        raise KeyProblem(f"tasks.{name}", f"unknown task, and no env_id given; {nearest(name, PRESETS)}")
+        raise KeyProblem(f"tasks.{name}", f"unknown task, and no env_id or log given; {nearest(name, PRESETS)}")
     policy = given.get("policy")
     if policy is None:
         given = {key: value for key, value in given.items() if key != "policy"}
     elif preset and isinstance(policy, dict):
         usual = preset["policy"]
-        if str(policy.get("algorithm", usual["algorithm"])).lower() != usual["algorithm"]:
+        algorithm = str(policy.get("algorithm", usual["algorithm"])).lower()
+        if algorithm == "random" or policy.get("checkpoint") or policy.get("function"):
+            preset = preset | {"policy": {}}
+        elif algorithm != usual["algorithm"]:
             # One algorithm's hyperparameters mean nothing to another.
             preset = preset | {"policy": {key: usual[key] for key in ("timesteps", "threshold")}}
     return merged(preset | shared, given)

@@ -1,4 +1,4 @@
-"""Two engines behind one function: a fused kernel for CPUs, and batched torch for GPUs."""
+"""Engines behind one function: a fused kernel for CPUs, batched torch for GPUs, and the linearised baseline."""
 
 from collections.abc import Iterable, Iterator
 
@@ -24,6 +24,10 @@ def run_learners(
         from neural_td.engines import cpu
 
         return cpu.run(checked(), problem)
+    if engine == "linearised":
+        from neural_td.engines import linearised
+
+        return linearised.run(checked(), problem)
     from neural_td.engines import batched
 
     return batched.run(checked(), problem, device)

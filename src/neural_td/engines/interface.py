@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -49,6 +50,7 @@ class Problem:
     gamma: float
     checkpoints: Indices
     held_out: HeldOut | None = None
+    spans: Indices | int = 1  # the steps of the task that each row covers
 
     def __post_init__(self) -> None:
         if not 0 <= self.gamma <= 1:
@@ -57,6 +59,11 @@ class Problem:
             raise ValueError("checkpoints must be increasing step counts that reach at least 1")
         if self.held_out is not None and self.held_out.states.shape[1] != self.data.states.shape[1]:
             raise ValueError("held-out and training states differ in their number of features")
+
+    @cached_property
+    def discounts(self) -> Floats:
+        """The factor on V(s') in each row."""
+        return np.where(self.data.terminated, 0.0, float(self.gamma) ** self.spans)
 
     def stretches(self) -> Iterator[tuple[Indices, slice]]:
         """Consecutive step numbers, with the checkpoints that are reached by the end of them."""

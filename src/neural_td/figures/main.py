@@ -3,11 +3,9 @@
 from collections.abc import Callable
 from functools import partial
 from itertools import product
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from neural_td.figures.theme import (
@@ -16,32 +14,16 @@ from neural_td.figures.theme import (
     arm_colours,
     band,
     bars,
+    dashes,
+    error_axis,
     legend,
     log_x,
-    log_y,
     note,
     panels,
 )
 from neural_td.results import Results, where
 
 _ERRORS = ("bellman_error", "value_error")
-_DASHES = ["-", (0, (4, 1.2)), (0, (4, 1, 1, 1)), (0, (1, 1)), (0, (1, 2.5)), (0, (4, 1, 1, 1, 1, 1))]
-
-
-def dashes(values: list[int]) -> dict[int, Any]:
-    """Solid for the largest value, and ever more broken below it."""
-    return {value: _DASHES[rank % len(_DASHES)] for rank, value in enumerate(sorted(values, reverse=True))}
-
-
-def error_axis(ax: Axes, means: pd.Series, final: pd.DataFrame) -> list[str]:
-    """Scale an error axis and draw the best constant on it. Return what could not be drawn."""
-    constant = final["best_constant"].iloc[0]
-    if constant < means.min() / 30:
-        log_y(ax, means)
-        return [f"best constant: {constant:.1g}" if constant > 1e-6 else "best constant: 0"]
-    ax.axhline(constant, **REFERENCE_LINE)
-    log_y(ax, pd.concat([means, pd.Series([constant])]))
-    return []
 
 
 def _losses(final: pd.DataFrame) -> list[str]:

@@ -1,5 +1,6 @@
 """One look for every figure, and files whose bytes repeat."""
 
+import math
 from collections.abc import Callable, Sequence
 from itertools import cycle
 from pathlib import Path
@@ -26,6 +27,7 @@ AXIS_LABELS = {
     "distance_ratio": "‖θ − θ₀‖ ÷ ω",
     "gradient_difference": "‖∇V(θ) − ∇V(θ₀)‖",
 }
+_DASHES = ["-", (0, (4, 1.2)), (0, (4, 1, 1, 1)), (0, (1, 1)), (0, (1, 2.5)), (0, (4, 1, 1, 1, 1, 1))]
 _UNDATED: dict[str, Any] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}, "png": {}}
 
 
@@ -43,7 +45,7 @@ def panels(results: Results, rows: int, columns: int, aspect: float = 0.72, **sh
 def band(ax: Axes, rows: pd.DataFrame, x: str, color: Any, **style: Any) -> None:
     """The `mean` column as a line, inside its interval."""
     ax.plot(rows[x], rows["mean"], color=color, **style)
-    ax.fill_between(rows[x], rows["ci_low"], rows["ci_high"], color=color, alpha=0.18, linewidth=0)
+    ax.fill_between(rows[x], rows["ci_low"], rows["ci_high"], color=color, alpha=0.11, linewidth=0)
 
 
 def bars(ax: Axes, rows: pd.DataFrame, x: str, color: Any, y: str = "mean", **style: Any) -> None:
@@ -59,11 +61,15 @@ def log_y(ax: Axes, values: pd.Series) -> None:
         return
     ax.set_ylim(shown.min() / 1.3, shown.max() * 1.3)
     ax.set_yscale("log")
-    span = shown.max() / shown.min()
-    steps = (1,) if span > 100 else (1, 2, 5) if span > 4 else (1, 1.5, 2, 3, 5, 7)
-    ax.yaxis.set_major_locator(ticker.LogLocator(subs=steps, numticks=8))
-    ax.yaxis.set_major_formatter("{x:g}")
-    ax.yaxis.set_minor_locator(ticker.NullLocator())
+    plain_ticks(ax.yaxis, shown.max() / shown.min())
+
+
+def plain_ticks(axis: Any, span: float) -> None:
+    """Label a logarithmic axis, whose ends differ by the factor `span`, with plain numbers."""
+    steps = (1,) if span > 150 else (1, 2, 5) if span > 8 else (1, 1.5, 2, 3, 5, 7)
+    axis.set_major_locator(ticker.LogLocator(subs=steps, numticks=8))
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_locator(ticker.NullLocator())
 
 
 def log_x(ax: Axes, ticks: Sequence[float], label: str) -> None:
@@ -74,8 +80,27 @@ def log_x(ax: Axes, ticks: Sequence[float], label: str) -> None:
 
 
 def note(ax: Axes, text: str) -> None:
-    box = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
-    ax.text(0.03, 0.04, text, transform=ax.transAxes, fontsize="small", color="0.25", bbox=box)
+    """A legend without keys, since a legend finds the emptiest corner by itself."""
+    if text:
+        ax.legend([Line2D([], [])], [text], handlelength=0, handletextpad=0, fontsize="small", frameon=False)
+
+
+def dashes(values: list[int]) -> dict[int, Any]:
+    """Solid for the largest value, and ever more broken below it."""
+    return {value: _DASHES[rank % len(_DASHES)] for rank, value in enumerate(sorted(values, reverse=True))}
+
+
+def error_axis(ax: Axes, means: pd.Series, final: pd.DataFrame) -> list[str]:
+    """Scale an error axis and draw the best constant on it. Return what could not be drawn."""
+    constant = final["best_constant"].iloc[0]
+    if math.isnan(constant):
+        return ["no true values in this log"]
+    if constant < means.min() / 30:
+        log_y(ax, means)
+        return [f"best constant: {constant:.1g}" if constant > 1e-6 else "best constant: 0"]
+    ax.axhline(constant, **REFERENCE_LINE)
+    log_y(ax, pd.concat([means, pd.Series([constant])]))
+    return []
 
 
 def legend(figure: Figure, styles: dict[str, dict[str, Any]], columns: int = 4) -> None:
@@ -93,7 +118,7 @@ def draw_all(drawings: dict[str, Callable[[Results], Figure]], results: Results,
         **sns.plotting_context("paper"),
         **dict.fromkeys(sizes, style.font_size),
         **dict.fromkeys(["xtick.labelsize", "ytick.labelsize"], style.font_size * 0.9),
-        "font.family": [style.font, "DejaVu Sans"],
+        "font.family": [style.font, "DejaVu Sans", "STIXGeneral"],  # the last has 𝒩
         "text.parse_math": False,  # names come from users
         "grid.color": "0.92",
         "axes.linewidth": 0.7,

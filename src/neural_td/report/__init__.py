@@ -4,25 +4,23 @@ import base64
 from pathlib import Path
 from typing import Any
 
-import jinja2
 from IPython.display import HTML
 
 from neural_td.catalog import FIGURES
-from neural_td.report import findings, wording
-from neural_td.results import METRIC_NAMES, Results, where
+from neural_td.pages import templates
+from neural_td.report import findings
+from neural_td.results import METRIC_NAMES, Results, flat_tasks, where
+from neural_td.study import experiments
+from neural_td.tables import needed_radius
+from neural_td.theory import approximation, rates, unprojected
+
+_QUOTED = (approximation, experiments, needed_radius, rates, unprojected)
 
 
 class Report:
     def __init__(self, folder: str | Path) -> None:
         self.results = Results(Path(folder))
-        self._templates = jinja2.Environment(
-            loader=jinja2.PackageLoader(__package__),
-            autoescape=True,
-            undefined=jinja2.StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-        )
-        self._templates.filters.update(wording.FILTERS)
+        self._templates = templates()
         self._templates.globals.update(
             results=self.results,
             study=self.results.study,
@@ -30,6 +28,9 @@ class Report:
             where=where,
             image=self._image,
             findings=findings,
+            flat_tasks=flat_tasks,
+            # The constants that the sentences quote.
+            **{each.__name__.rpartition(".")[2]: each for each in _QUOTED},
             FIGURES=FIGURES,
             METRIC_NAMES=METRIC_NAMES,
         )
@@ -40,4 +41,6 @@ class Report:
 
     def section(self, name: str, **extra: Any) -> HTML:
         """The section that `templates/<name>.html` describes."""
+        if name in ("robustness", "theory") and name not in self.results.study.chapters:
+            return HTML("")
         return HTML(self._templates.get_template(f"{name}.html").render(**extra))

@@ -26,13 +26,13 @@ class Contest:
 def contest(results: Results, metric: str) -> Contest:
     pooled = results.table("pooled_comparison.csv", **HEAD_TO_HEAD, task=ALL_TASKS, metric=metric)
     cells = results.table("comparison.csv", **HEAD_TO_HEAD, metric=metric, control=False)
-    return Contest(pooled.iloc[0], cells)
+    return Contest(pooled.iloc[0], cells[cells["outcome"] != "unmeasured"])
 
 
 def headline(results: Results) -> str:
     contests = [contest(results, metric) for metric in ERRORS]
     overall = {each.pooled.outcome for each in contests}
-    if overall == {"control"}:
+    if overall <= {"control", "unmeasured"}:
         return "This study cannot say: the two arms have the same radius at every width."
     if all((each.cells["ratio"] == 1).all() for each in contests):
         return "No: the two arms give identical results."
@@ -44,23 +44,28 @@ def headline(results: Results) -> str:
     if overall == {"undecided"}:
         return "Not measurably: neither arm is clearly better on either error."
     said = {"lower": "yes", "higher": "no", "undecided": "undecided"}
+    if "unmeasured" in overall:
+        return f"On Bellman error: {said[contests[0].pooled.outcome]}. There are no true values to compare with."
     bellman, value = (said[each.pooled.outcome] for each in contests)
     return f"It depends on the error: {bellman} on Bellman error, {value} on true value error."
 
 
 def opposed(results: Results) -> pd.DataFrame:
     """The cells where the two errors clearly rank the arms in opposite ways."""
-    bellman, value = (contest(results, metric).cells.reset_index(drop=True) for metric in ERRORS)
-    decided = (bellman["outcome"] != "undecided") & (value["outcome"] != "undecided")
-    return bellman[decided & (bellman["outcome"] != value["outcome"])]
+    bellman, value = (contest(results, metric).cells for metric in ERRORS)
+    both = bellman.merge(value, on=["task", "depth", "width"])
+    return both[(both["outcome_x"] + both["outcome_y"]).isin(["lowerhigher", "higherlower"])]
 
 
 def final(results: Results, metric: str, **wanted: Any) -> pd.DataFrame:
     return results.table("final_summary.parquet", experiment="main", metric=metric, **wanted)
 
 
-def flat_tasks(results: Results) -> list[str]:
-    """Tasks whose true value is a constant, to a thousandth of the error that training starts with."""
-    start = results.table("curve_summary.parquet", metric="value_error", step=0).groupby("task")["mean"].min()
-    spread = final(results, "value_error").groupby("task", sort=False)["best_constant"].first()
-    return [task for task, value in spread.items() if value < start[task] / 1000]
+def exponent_reading(p: Any) -> str:
+    if p.ci_high <= 0:
+        return "Wider networks need no less room, which refutes the case for decay."
+    if p.ci_low > 0 and p.ci_high >= 0.5:
+        return "Wider networks need less room, enough to justify the decay."
+    if p.ci_low > 0:
+        return "Wider networks need less room, but the decay is steeper than that."
+    return "This study cannot tell whether wider networks need less room."

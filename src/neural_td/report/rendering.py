@@ -9,6 +9,8 @@ import papermill
 from nbconvert import HTMLExporter
 
 from neural_td.files import write_text, writing
+from neural_td.pages import templates
+from neural_td.results import stored_study
 
 
 def render(source: Path, folder: Path) -> None:
@@ -25,5 +27,6 @@ def render(source: Path, folder: Path) -> None:
             progress_bar=False,
         )
     exporter = HTMLExporter(raw_template=(source / "page.html.j2").read_text(encoding="utf-8"))
-    page, _ = exporter.from_notebook_node(done, resources={"study": folder.name})
+    style = templates().get_template("style.html").render()
+    page, _ = exporter.from_notebook_node(done, resources={"study": stored_study(folder).study, "style": style})
     write_text(folder / "report.html", page)

@@ -1,13 +1,20 @@
-"""Rough costs of a TD job, to choose its device and to ask a scheduler for memory and time."""
+"""Rough costs of jobs, to choose a device and to ask a scheduler for memory and time."""
 
+import math
+
+from neural_td.config.branches import Theory
+from neural_td.config.tasks import TaskConfig
 from neural_td.network import weight_count
 from neural_td.study.settings import Setting
 
-# One core of the machine in docs/performance.md.
-_SECONDS_PER_STEP = 2e-6
-_SECONDS_PER_WEIGHT_STEP = 7e-10
-_SECONDS_PER_WEIGHT_STATE = 3e-11
-_SECONDS_PER_ACTIVATION = 1e-9
+# One core of the machine in docs/performance.md. `benchmarks/requests.py` holds these to a finished study.
+_SECONDS_PER_STEP = 1e-6
+_SECONDS_PER_WEIGHT_STEP = 3.2e-10
+_SECONDS_PER_WEIGHT_STATE = 2.4e-11
+_SECONDS_PER_ACTIVATION = 4e-10
+_SECONDS_PER_LINEARISED_STEP = 1e-5
+# A scheduler is asked for this many times the estimate, for slower and busier nodes.
+_MARGIN = 4
 _SECONDS_PER_WEIGHT_DRAWN = 3e-8
 # Assumed, not measured: loading torch and CUDA, replaying one layer's kernels, and a card against a core.
 _CUDA_START_SECONDS = 10
@@ -25,6 +32,7 @@ def cpu_seconds(settings: list[Setting], held_out_states: int) -> float:
     seconds = 0.0
     for each in settings:
         step = _SECONDS_PER_STEP + _SECONDS_PER_WEIGHT_STEP * weights(each)
+        step = 3 * step + _SECONDS_PER_LINEARISED_STEP if each.linearised else step
         state = _SECONDS_PER_WEIGHT_STATE * weights(each) + _SECONDS_PER_ACTIVATION * each.width * each.depth
         run = each.steps * step + each.checkpoint_count * held_out_states * state
         seconds += each.seeds * (run + _SECONDS_PER_WEIGHT_DRAWN * weights(each))
@@ -35,3 +43,38 @@ def gpu_pays(settings: list[Setting], held_out_states: int) -> bool:
     on_cpu = cpu_seconds(settings, held_out_states)
     launches = sum(each.steps * each.depth for each in settings) * _CUDA_SECONDS_PER_LAYER_STEP
     return _CUDA_START_SECONDS + launches + on_cpu / _CUDA_SPEEDUP < on_cpu
+
+
+def minutes(seconds: float) -> int:
+    """The time to ask for. The first minute is for starting up, and for compiling the kernel on a new node."""
+    return 1 + math.ceil(_MARGIN * seconds / 60)
+
+
+def td_megabytes(settings: list[Setting], entries: int, on_card: bool) -> int:
+    """The interpreter and compiler, copies of the data, one network in several forms, and all the curves."""
+    curves = sum(each.seeds * each.checkpoint_count for each in settings)
+    needed = 70 * entries + 80 * max(map(weights, settings)) + 200 * curves
+    return (6000 if on_card else 600) + needed // 10**6
+
+
+def policy_minutes(task: TaskConfig) -> int:
+    """Off-policy algorithms take a gradient step for each step of the task."""
+    steps = task.policy.timesteps if task.kind == "trained" else 0
+    return minutes(30 + steps * (1e-3 if task.policy.algorithm in ("ppo", "a2c") else 8e-3))
+
+
+def collection_minutes(task: TaskConfig) -> int:
+    return minutes((120 if task.log else 15) + 2e-4 * (task.path_steps + 10 * task.held_out_steps))
+
+
+def collection_megabytes(task: TaskConfig, entries: int) -> int:
+    return 4000 if task.log else 1200 + 30 * entries // 10**6
+
+
+def theory_minutes(theory: Theory) -> int:
+    sampled = theory.steps * sum(width**2 for width in theory.widths[::2]) * 1e-8
+    return minutes(theory.states / 20 * (4e-4 * sum(theory.horizons) + sampled) + 4e-5 * max(theory.widths) ** 2)
+
+
+def tables_megabytes(curve_rows: int) -> int:
+    return 800 + curve_rows // 1500

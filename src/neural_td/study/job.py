@@ -1,5 +1,7 @@
 """Run one TD job: every seed of some settings, on one task's trajectories."""
 
+from collections import deque
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from itertools import groupby, islice
 from operator import attrgetter
@@ -11,10 +13,11 @@ import numpy as np
 from neural_td.activations import ACTIVATIONS
 from neural_td.arrays import Floats
 from neural_td.artifacts import load_arrays, save_arrays
-from neural_td.engines import Problem, run_learners
+from neural_td.engines import Learner, Outcome, Problem, run_learners
 from neural_td.episodes import Episodes
+from neural_td.gradients import Gradients
 from neural_td.metrics import METRICS, HeldOut, constant_errors
-from neural_td.network import readout_gain
+from neural_td.network import Network, moved, readout_gain
 from neural_td.progress import Progress
 from neural_td.scaling import InputScaler, ValueScaler
 from neural_td.study.settings import Setting
@@ -24,7 +27,9 @@ from neural_td.transitions import Transitions
 _POWERS = {"bellman_error": 2, "value_error": 1, "n_error": 2, "running_td_error": 2}
 
 # Settings that agree in these share a `Problem`.
-_PROBLEM = attrgetter("gamma", "reward_scale", "center_values", "split", "steps", "log_every")
+_PROBLEM = attrgetter("gamma", "reward_scale", "center_values", "split", "steps", "log_every", "linearised")
+_ARRAYS = ("curves", "start_gradients", "values")
+_GRADIENT_STATES = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +37,8 @@ class Result:
     """What the seeds of one setting gave. Errors are in the task's raw units."""
 
     curves: Floats  # [seed, checkpoint, metric]
+    start_gradients: Floats  # each seed's typical ‖∇V(s, θ0)‖
+    values: Floats  # [seed, held-out row], if the setting keeps them
     constant_errors: list[float]
     capped: bool  # a bounded activation cannot reach the true values
     engine: str
@@ -52,11 +59,12 @@ class TaskData:
     def problem(self, setting: Setting) -> tuple[Problem, HeldOut, ValueScaler]:
         path, apart, gamma = self.splits["training"], self.splits[setting.split], setting.gamma
         scaler = ValueScaler.fit(path.rewards, path.terminated, gamma, setting.reward_scale, setting.center_values)
+        rows = apart.scored(gamma)
         training, unseen = (
-            Transitions(e.states, scaler.rewards(e.rewards, e.terminated), e.next_states, e.terminated)
-            for e in (path, apart)
+            Transitions(e.states[i], scaler.rewards(e.rewards, e.terminated)[i], e.next_states[i], e.terminated[i])
+            for e, i in ((path, slice(None)), (apart, rows))
         )
-        held_out = HeldOut.of(unseen, *map(scaler.values, apart.returns(gamma)))
+        held_out = HeldOut.of(unseen, *(scaler.values(each[rows]) for each in apart.returns(gamma)))
         return Problem(training, gamma, setting.checkpoints, held_out), held_out, scaler
 
 
@@ -65,23 +73,43 @@ def run_job(label: str, settings: list[Setting], trajectories: Path, engine: str
     progress = Progress(f"TD {label}", sum(setting.seeds for setting in settings), "runs")
     for _, group in groupby(settings, _PROBLEM):
         alike = list(group)  # one stream of learners, so that a GPU can take several settings in one batch
-        problem, held_out, _ = task.problem(alike[0])
-        learners = (each for s in alike for each in s.learners(held_out.states.shape[1], len(problem.data)))
-        outcomes = run_learners(learners, problem, engine, device)
+        problem, held_out, scaler = task.problem(alike[0])
+        place = ("linearised", "cpu") if alike[0].linearised else (engine, device)
+        shape, waiting = (held_out.states.shape[1], len(problem.data)), deque[Network]()
+        outcomes = run_learners(_noting(waiting, (each for s in alike for each in s.learners(*shape))), problem, *place)
         for setting in alike:
-            curves = []
+            runs = []
             for outcome in islice(outcomes, setting.seeds):
-                curves.append(outcome.curves)
+                runs.append(_measured(setting, waiting.popleft(), outcome, held_out, scaler))
                 progress.update(done := done + 1)
-            results[setting] = _result(setting, np.array(curves), held_out, engine, device.partition(":")[0])
+            curves, start_gradients, values = map(np.array, zip(*runs, strict=True))
+            units = np.array([setting.reward_scale ** _POWERS.get(metric, 0) for metric in METRICS])
+            constants = (constant_errors(held_out, setting.gamma) / units[:3]).tolist()
+            facts = (constants, _capped(setting, held_out), place[0], place[1].partition(":")[0])
+            results[setting] = Result(curves / units, start_gradients, values, *facts)
     return results
 
 
-def _result(setting: Setting, curves: Floats, held_out: HeldOut, engine: str, device: str) -> Result:
-    units = np.array([setting.reward_scale ** _POWERS.get(metric, 0) for metric in METRICS])
+def _noting(waiting: deque[Network], learners: Iterator[Learner]) -> Iterator[Learner]:
+    """Keep each learner's network only until its outcome has come."""
+    for learner in learners:
+        waiting.append(learner.network)
+        yield learner
+
+
+def _measured(
+    setting: Setting, start: Network, outcome: Outcome, held_out: HeldOut, scaler: ValueScaler
+) -> tuple[Floats, float, Floats]:
+    some = held_out.states[held_out.first[:: -(-len(held_out.first) // _GRADIENT_STATES)]]
+    values = np.full(len(held_out.first) * setting.keep_values, np.nan)
+    if setting.keep_values and not outcome.diverged[-1]:
+        values = scaler.raw(moved(start, outcome.offsets).value(held_out.states))[held_out.first]
+    return outcome.curves, float(Gradients.at(start, some).norms().mean()), values
+
+
+def _capped(setting: Setting, held_out: HeldOut) -> bool:
     reach = ACTIVATIONS[setting.activation].bound * setting.width**0.5 * readout_gain(setting.scaling, setting.width)
-    constants = (constant_errors(held_out, setting.gamma) / units[:3]).tolist()
-    return Result(curves / units, constants, bool(reach < np.abs(held_out.values).max()), engine, device)
+    return bool(reach < np.abs(held_out.values).max() and not setting.linearised)
 
 
 def save_results(path: Path, results: dict[Setting, Result]) -> None:
@@ -89,7 +117,7 @@ def save_results(path: Path, results: dict[Setting, Result]) -> None:
     arrays: dict[str, Any] = {}
     for index, (setting, result) in enumerate(results.items()):
         facts = dict(vars(result))
-        arrays |= {f"{name}{index}": facts.pop(name) for name in list(facts) if isinstance(facts[name], np.ndarray)}
+        arrays |= {f"{name}{index}": facts.pop(name) for name in _ARRAYS}
         entries.append({"setting": asdict(setting), "facts": facts})
     save_arrays(path, {"metrics": METRICS, "entries": entries}, **arrays)
 
@@ -97,6 +125,6 @@ def save_results(path: Path, results: dict[Setting, Result]) -> None:
 def load_results(path: Path) -> dict[Setting, Result]:
     header, arrays = load_arrays(path)
     return {
-        Setting(**entry["setting"]): Result(curves=arrays[f"curves{index}"], **entry["facts"])
+        Setting(**entry["setting"]): Result(*(arrays[f"{name}{index}"] for name in _ARRAYS), **entry["facts"])
         for index, entry in enumerate(header["entries"])
     }

@@ -4,9 +4,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from neural_td.config import Study
+from neural_td.config.inputs import feature_count, input_digests
 from neural_td.episodes import horizon
 from neural_td.errors import StudyError
+from neural_td.study import costs
 from neural_td.study.cells import Source, main_cells, slug
+from neural_td.study.experiments import robustness_cells, stability_cells
 from neural_td.study.settings import Setting
 
 MAX_JOBS = 5000
@@ -25,7 +28,12 @@ class Job:
 class Plan:
     def __init__(self, study: Study) -> None:
         self.study = study
+        self._digests = {name: input_digests(name, task) for name, task in study.tasks.items()}
+        self.features = {name: feature_count(name, task) for name, task in study.tasks.items()}
         self.cells = main_cells(study)
+        self.cells += robustness_cells(study) if study.robustness.enabled else []
+        self.cells += stability_cells(study) if study.theory.enabled else []
+        self.theory_seeds = study.seeds_of(study.theory) if study.theory.enabled else range(0)
         self.tasks = {slug(name): name for name in study.tasks}
         self.sources = {cell.source.name: cell.source for cell in self.cells}
         self.tail = max(SHORTEST_TAIL, *(horizon(cell.setting.gamma) for cell in self.cells))
@@ -54,12 +62,26 @@ class Plan:
                 "most. Use at most 0.9999."
             )
 
+    def td_seconds(self, name: str) -> float:
+        job = self.jobs[name]
+        return costs.cpu_seconds(job.settings, self.study.tasks[job.source.task].held_out_steps)
+
+    def td_megabytes(self, name: str, on_card: bool = False) -> int:
+        job = self.jobs[name]
+        return costs.td_megabytes(job.settings, self.entries(job.source.task), on_card)
+
+    def entries(self, task: str) -> int:
+        """The numbers in a task's training states."""
+        return self.study.tasks[task].path_steps * self.features[task]
+
     def policy(self, task: str) -> dict[str, Any]:
         """What decides a task's policy."""
-        entry = self.study.tasks[task]
+        entry, own = self.study.tasks[task], {"checkpoint", "vec_normalize", "function"}
         return {
+            "kind": entry.kind,
+            "own": entry.policy.model_dump(include=own) | {"log": entry.log, "digests": self._digests[task]},
             "environment": entry.model_dump(include={"env_id", "env_kwargs", "time_limit"}),
-            "recipe": entry.policy.model_dump(),
+            "recipe": entry.policy.model_dump(exclude={*own, "trust_pickle"}),
         }
 
     def collection(self, source: Source) -> dict[str, Any]:

@@ -33,6 +33,8 @@ class Setting:
     first_seed: int
     seeds: int
     split: str = "held_out"
+    linearised: bool = False
+    keep_values: bool = False  # store what was learned for each held-out state
 
     @property
     def seed_range(self) -> range:

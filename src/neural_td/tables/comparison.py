@@ -55,6 +55,10 @@ def _outcome(direction: Any, p_value: Any) -> Any:
     return np.where(p_value < LEVEL, np.where(direction < 0, "lower", "higher"), "undecided")
 
 
+def _untested(pair: Pair, metric: str) -> str:
+    return "control" if pair.arm.has(metric) else "unmeasured"
+
+
 def comparison_table(compared: list[Pair]) -> pd.DataFrame:
     """`outcome` says whether the arm's error is lower or higher than the baseline's, after Holm's correction."""
     table = pd.DataFrame(
@@ -66,13 +70,17 @@ def comparison_table(compared: list[Pair]) -> pd.DataFrame:
             "arm_diverged": pair.arm.diverged,
             "baseline_diverged": pair.baseline.diverged,
             "control": pair.control,
+            "measured": pair.arm.has(metric),
             "capped": pair.arm.result.capped or pair.baseline.result.capped,
         }
         for pair in compared
         for metric in COMPARED_METRICS
     )
-    table["p_holm"] = table[~table["control"]].groupby(FAMILY)["p_value"].transform(lambda p: holm(p.to_numpy()))
+    table["p_holm"] = (
+        table[~table["control"] & table["measured"]].groupby(FAMILY)["p_value"].transform(lambda p: holm(p.to_numpy()))
+    )
     table["outcome"] = np.where(table["control"], "control", _outcome(table.pop("direction"), table["p_holm"]))
+    table.loc[~table.pop("measured"), "outcome"] = "unmeasured"
     return table
 
 
@@ -85,11 +93,11 @@ def pooled_table(compared: list[Pair]) -> pd.DataFrame:
             pools[tuple(labels[key] for key in keys)].append(pair)
     rows = []
     for pool, members in pools.items():
-        tested = [pair for pair in members if not pair.control]
         for metric in COMPARED_METRICS:
+            tested = [pair for pair in members if not pair.control and pair.arm.has(metric)]
             with np.errstate(invalid="ignore"):
                 test = ratio_test(np.mean([pair.logs(metric) for pair in tested or members], axis=0))
-            outcome = str(_outcome(test.pop("direction"), test["p_value"])) if tested else "control"
+            outcome = str(_outcome(test.pop("direction"), test["p_value"])) if tested else _untested(members[0], metric)
             counts = {"cells": len(tested), "seeds": members[0].arm.cell.setting.seeds, "outcome": outcome}
             rows.append(dict(zip(keys, pool, strict=True)) | {"metric": metric} | test | counts)
     return pd.DataFrame(rows)

@@ -11,7 +11,6 @@ from neural_td.arrays import Floats
 from neural_td.metrics import METRICS
 from neural_td.study.cells import Cell
 from neural_td.study.job import Result, load_results
-from neural_td.study.plan import Plan
 
 CURVE_METRICS = (*METRICS, "distance_ratio")
 
@@ -43,6 +42,10 @@ class Finished:
             return self.curve("distance") / (np.nan if setting.radius is None else setting.total_radius)
         return self.result.curves[:, :, METRICS.index(metric)]
 
+    def has(self, metric: str) -> bool:
+        """A log without returns has no true values."""
+        return metric not in ("value_error", "n_error") or bool(np.isfinite(self.result.constant_errors[1]))
+
     def final(self, metric: str) -> Floats:
         return self.curve(metric)[:, -1]
 
@@ -51,19 +54,25 @@ class Finished:
         return int(np.isnan(self.final("distance")).sum())
 
 
-def gather(plan: Plan, folder: Path) -> list[Finished]:
-    results = {job: load_results(folder / "td" / f"{job}.npz") for job in plan.jobs}
-    return [Finished(cell, results[cell.job][cell.setting]) for cell in plan.cells]
+def gather(cells: list[Cell], folder: Path) -> list[Finished]:
+    results = {job: load_results(folder / "td" / f"{job}.npz") for job in {cell.job for cell in cells}}
+    return [Finished(cell, results[cell.job][cell.setting]) for cell in cells]
+
+
+def of_experiment(finished: list[Finished], name: str) -> list[Finished]:
+    return [each for each in finished if each.cell.experiment == name]
 
 
 def runs_table(finished: list[Finished]) -> pd.DataFrame:
     rows: list[dict[str, Any]] = []
     for each in finished:
         settings = {key: value for key, value in asdict(each.cell.setting).items() if "seed" not in key}
+        del settings["keep_values"]
         made = {"engine": each.result.engine, "device": each.result.device, "capped": each.result.capped}
         shared = each.labels | settings | {"stochastic": each.cell.source.stochastic} | made
         for index, seed in enumerate(each.cell.setting.seed_range):
             final = {metric: each.final(metric)[index] for metric in CURVE_METRICS}
+            final["start_gradient"] = each.result.start_gradients[index]
             status = "diverged" if np.isnan(final["distance"]) else "completed"
             rows.append({"run_id": len(rows), **shared, "seed": seed, "status": status, **final})
     return pd.DataFrame(rows).astype({"radius": float})

@@ -25,6 +25,26 @@ def mean_interval(samples: Floats) -> Interval:
     return Interval(mean, mean - half, mean + half)
 
 
+def geometric_interval(samples: Floats) -> Interval:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return Interval(*np.exp(mean_interval(np.log(samples))))
+
+
+def share_interval(successes: Any) -> Interval:
+    """The share of seeds that succeed, with the Clopper-Pearson 95% interval."""
+    good, bad = int(np.sum(successes)), int(len(successes) - np.sum(successes))
+    low = special.betaincinv(good, bad + 1, LEVEL / 2) if good else 0.0
+    high = special.betaincinv(good + 1, bad, 1 - LEVEL / 2) if bad else 1.0
+    return Interval(good / (good + bad), low, high)
+
+
+def log_slope(x: Any, y: Any) -> float:
+    """The least-squares slope of log y against log x, or NaN if there is no such line."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        u, v = np.log(np.asarray(x, float)), np.log(np.asarray(y, float))
+        return float((u - u.mean()) @ (v - v.mean()) / ((u - u.mean()) ** 2).sum()) if len(set(u)) > 1 else np.nan
+
+
 def log_ratios(errors: Floats, baseline: Floats) -> Floats:
     """log(error ÷ baseline) for each seed. A diverged run (NaN) has an infinite error, and equal errors give 0."""
     errors, baseline = (np.where(np.isnan(each), np.inf, np.maximum(each, 1e-300)) for each in (errors, baseline))

@@ -5,8 +5,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from neural_td.episodes import Episodes
 from neural_td.files import read_json
 from neural_td.metrics import METRICS
+from neural_td.store import entry_of
 from neural_td.study.cells import Source, slug
 from neural_td.study.plan import Plan
 from neural_td.tables.runs import CURVE_METRICS, Finished
@@ -34,6 +36,8 @@ def final_summary(finished: list[Finished]) -> pd.DataFrame:
         constants = dict(zip(METRICS, each.result.constant_errors, strict=False))
         on_surface = each.curve("distance_ratio")[:, 1:] >= SURFACE
         facts = {
+            "step_size": each.cell.setting.step_size,
+            "split": each.cell.setting.split,
             "seeds": each.cell.setting.seeds,
             "diverged": each.diverged,
             "capped": each.result.capped,
@@ -48,10 +52,14 @@ def final_summary(finished: list[Finished]) -> pd.DataFrame:
 
 
 def policies_table(plan: Plan, folder: Path) -> pd.DataFrame:
+    """`coverage` is the share of held-out rows whose return is known."""
     rows = []
     for name, task in plan.study.tasks.items():
         policy = read_json(folder / "policies" / f"{slug(name)}.json")["facts"]
-        data = read_json(folder / "trajectories" / f"{Source(name, task.stochastic).name}.json")["facts"]
-        about = {"task": name, "env_id": task.env_id, "algorithm": task.policy.algorithm.upper()}
-        rows.append(about | policy | {"threshold": task.policy.threshold} | data)
+        link = folder / "trajectories" / f"{Source(name, task.stochastic).name}.json"
+        returns, _ = Episodes.load(entry_of(link) / "held_out.npz").returns(plan.study.gamma)
+        data = read_json(link)["facts"] | {"coverage": np.isfinite(returns).mean()}
+        rows.append(
+            {"task": name, "env_id": task.env_id or "(log)"} | policy | {"threshold": task.policy.threshold} | data
+        )
     return pd.DataFrame(rows)

@@ -9,7 +9,7 @@ import numpy as np
 from neural_td.episodes import Episodes
 from neural_td.progress import Progress
 from neural_td.tasks.environments import Environment
-from neural_td.tasks.rollouts import Actor, episodes
+from neural_td.tasks.rollouts import Actor, episodes, plain
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Collection:
 
 
 def _is_random(environment: Environment, actor: Actor, seed: int) -> bool:
-    """Whether two copies of the task part ways, from one start and with the same actions but other dice."""
+    """Whether two copies of the task part ways from one start, when both they and the policy have other dice."""
     rng = np.random.default_rng(seed)
     with environment.unlimited() as one, environment.unlimited() as other:
         for attempt in range(5):
@@ -30,11 +30,8 @@ def _is_random(environment: Environment, actor: Actor, seed: int) -> bool:
             other.reset(seed=attempt)
             other.np_random = np.random.default_rng([attempt, 1])
             for _ in range(min(environment.limit(), 200)):
-                action = actor(np.array([observation]), rng)[0]
-                (observation, reward, ended, *_), (twin, twin_reward, *_) = (
-                    one.step(action),
-                    other.step(action),
-                )
+                first, second = (plain(actor(np.array([observation]), rng)[0]) for _ in range(2))
+                (observation, reward, ended, *_), (twin, twin_reward, *_) = one.step(first), other.step(second)
                 if reward != twin_reward or not np.array_equal(observation, twin):
                     return True
                 if ended:
@@ -59,4 +56,20 @@ def collect(name: str, environment: Environment, actor: Actor, plan: Collection,
                 break
         Episodes.joined(parts).save(folder / f"{split}.npz")
         facts |= {f"{split}_steps": rows, f"{split}_episodes": len(parts)}
+    return facts
+
+
+def split_log(path: Path, plan: Collection, folder: Path) -> dict[str, Any]:
+    """The same three files from logged transitions. A log cannot show that its task is deterministic."""
+    from neural_td.logs import read_log  # it loads pandas, which collecting does not need
+
+    log, facts = read_log(path), dict[str, Any](noisy=True)
+    units = log.split(plan.seed)
+    for split, most in {
+        "training": plan.path_steps,
+        **dict.fromkeys(["held_out", "validation"], plan.held_out_steps),
+    }.items():
+        part = log.episodes(units[split], most, 0 if split == "training" else plan.tail)
+        part.save(folder / f"{split}.npz")
+        facts |= {f"{split}_steps": len(part.rewards), f"{split}_episodes": len(part.lengths)}
     return facts

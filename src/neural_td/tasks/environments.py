@@ -4,9 +4,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import gymnasium
+import numpy as np
 from gymnasium import spaces
 
 from neural_td.errors import StudyError
+from neural_td.files import importing_from_here
 
 DEFAULT_TIME_LIMIT = 1000
 
@@ -18,6 +20,7 @@ class Environment:
     time_limit: int | None = None  # None: the task's own, or DEFAULT_TIME_LIMIT if it has none
 
     def _make(self, limit: int | None) -> gymnasium.Env:
+        importing_from_here()
         return gymnasium.make(self.env_id, max_episode_steps=limit, **self.env_kwargs)
 
     def limit(self) -> int:
@@ -38,10 +41,22 @@ class Environment:
                 observations, actions = env.observation_space, env.action_space
         except (gymnasium.error.Error, ImportError, TypeError, ValueError, KeyError) as error:
             raise StudyError(f"gymnasium cannot make {self.env_id!r}: {str(error).splitlines()[0]}") from None
-        is_vector = isinstance(observations, spaces.Box) and len(observations.shape) <= 1
-        if not is_vector and not isinstance(observations, spaces.Discrete):
-            raise StudyError(
-                f"{self.env_id} has {type(observations).__name__} observations of shape {observations.shape}. "
-                "Images, dicts and tuples are not supported: wrap it to give a flat Box or a Discrete."
-            )
+        check_observations(observations, self.env_id)
         return observations, actions
+
+    def features(self) -> int:
+        return gymnasium.spaces.flatdim(self.spaces()[0])
+
+
+def check_observations(space: spaces.Space, owner: str) -> None:
+    if not (isinstance(space, spaces.Discrete) or (isinstance(space, spaces.Box) and len(space.shape) <= 1)):
+        shape = f" of shape {space.shape}" if space.shape else ""
+        raise StudyError(
+            f"{owner} has {type(space).__name__} observations{shape}. Images, dicts and tuples are not supported: "
+            "wrap it to give a flat Box or a Discrete."
+        )
+
+
+def flattened(space: spaces.Space, observations: Any) -> Any:
+    """A row of numbers for each observation: one-hot for a Discrete."""
+    return np.array([spaces.flatten(space, each) for each in observations], np.float32)

@@ -13,7 +13,7 @@ import numpy as np
 from gymnasium import spaces
 
 from neural_td.episodes import Episodes
-from neural_td.tasks.environments import Environment
+from neural_td.tasks.environments import Environment, flattened
 
 # Maps a batch of raw observations to a batch of actions, with any randomness from the generator.
 Actor = Callable[[Any, np.random.Generator], Any]
@@ -30,10 +30,11 @@ class _Walk:
     rewards: list[float] = field(default_factory=list)
     length: int = 0
     terminated: bool = False
+    complete: bool = False  # it terminated, perhaps only in its tail
 
     def episode(self, space: spaces.Space) -> Episodes:
         n = self.length
-        states = np.array([spaces.flatten(space, each) for each in self.observations[: n + 1]], np.float32)
+        states = flattened(space, self.observations[: n + 1])
         rewards, terminated = np.array(self.rewards), (np.arange(n) == n - 1) & self.terminated
         return Episodes(
             states[:-1],
@@ -43,7 +44,13 @@ class _Walk:
             np.array([n]),
             rewards[n:],
             np.array([len(rewards) - n]),
+            np.array([self.complete]),
         )
+
+
+def plain(action: Any) -> Any:
+    """Toy-text tasks look an action up in a dict, which needs a plain number."""
+    return action.item() if isinstance(action, np.ndarray | np.generic) and action.ndim == 0 else action
 
 
 def episodes(
@@ -61,9 +68,10 @@ def episodes(
                 actions = actor(np.array([walk.observations[-1] for _, walk in running]), rng)
                 going_on = []
                 for (env, walk), action in zip(running, actions, strict=True):
-                    observation, reward, terminated, truncated, _ = env.step(action)
+                    observation, reward, terminated, truncated, _ = env.step(plain(action))
                     walk.observations.append(np.array(observation))  # a copy: some tasks reuse their buffer
                     walk.rewards.append(float(reward))
+                    walk.complete = bool(terminated)
                     if not walk.length and (terminated or truncated or len(walk.rewards) == limit):
                         walk.length, walk.terminated = len(walk.rewards), bool(terminated)
                     if not terminated and (not walk.length or len(walk.rewards) < walk.length + tail):

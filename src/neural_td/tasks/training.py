@@ -15,7 +15,7 @@ from neural_td.errors import StudyError
 from neural_td.progress import Progress
 from neural_td.tasks.environments import Environment
 from neural_td.tasks.policies import Policy, algorithm_class, frozen_statistics
-from neural_td.tasks.rollouts import episode_returns
+from neural_td.tasks.rollouts import Actor, episode_returns
 
 SCREENING_EPISODES, EPISODES = 5, 100
 # DQN swings between good and useless within a thousand steps, so checks are many and cheap.
@@ -87,18 +87,16 @@ def train_policy(name: str, environment: Environment, recipe: Recipe, folder: Pa
     model.learn(recipe.timesteps, callback=keeper)
     if model.num_timesteps >= recipe.timesteps:
         keeper.check()  # the last update comes after the last step
-    returns = episode_returns(environment, Policy.load(folder).actor(), recipe.seed, "judging", EPISODES)
+    advice = f"Raise tasks.{name}.policy.timesteps (now {recipe.timesteps:,}), try another tasks.{name}.policy.seed"
+    return {"timesteps": keeper.best_timesteps} | judge(name, environment, Policy.load(folder).actor(), recipe, advice)
+
+
+def judge(name: str, environment: Environment, actor: Actor, recipe: Recipe, advice: str) -> dict[str, Any]:
+    returns = episode_returns(environment, actor, recipe.seed, "judging", EPISODES)
     if recipe.threshold is not None and returns.mean() < recipe.threshold:
         raise StudyError(
-            f"The best {recipe.algorithm.upper()} policy for {name} returns {returns.mean():.1f} on {EPISODES} "
-            f"fresh episodes, short of the threshold {recipe.threshold:g}. Raise tasks.{name}.policy.timesteps "
-            f"(now {recipe.timesteps:,}), try another tasks.{name}.policy.seed, or lower "
-            f"tasks.{name}.policy.threshold."
+            f"The policy for {name} returns {returns.mean():.1f} on {EPISODES} fresh episodes, short of the "
+            f"threshold {recipe.threshold:g}. {advice}, or lower tasks.{name}.policy.threshold."
         )
-    print(f"policy {name}: returns {returns.mean():.1f} after {keeper.best_timesteps:,} steps", flush=True)
-    return {
-        "timesteps": keeper.best_timesteps,
-        "mean_return": float(returns.mean()),
-        "return_sd": float(returns.std(ddof=1)),
-        "episodes": EPISODES,
-    }
+    print(f"policy {name}: returns {returns.mean():.4g}", flush=True)
+    return {"mean_return": float(returns.mean()), "return_sd": float(returns.std(ddof=1)), "episodes": EPISODES}

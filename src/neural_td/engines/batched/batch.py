@@ -14,7 +14,6 @@ from neural_td.engines.batched.activations import ACTIVATIONS
 from neural_td.engines.interface import DIVERGED, STRETCH, Learner, Problem
 from neural_td.network import scaled_readout
 from neural_td.projections import LayerBall, NeuronBall
-from neural_td.transitions import discounts
 
 # Held-out states go through the networks this many at a time.
 STATES_AT_ONCE = 2048
@@ -30,7 +29,7 @@ class Data:
     def __init__(self, problem: Problem, device: str) -> None:
         self.device, self.gamma, data, held_out = device, float(problem.gamma), problem.data, problem.held_out
         self.pairs = self.put(np.stack([data.states, data.next_states], axis=1, dtype=np.float32))
-        self.outcomes = self.put(np.stack([data.rewards, discounts(data, self.gamma)], axis=1), torch.float64)
+        self.outcomes = self.put(np.stack([data.rewards, problem.discounts], axis=1), torch.float64)
         self.held_out: tuple[Tensor, Tensor, Tensor, Tensor] | None = None
         if held_out is not None:
             first, second = self.put(held_out.first, torch.int64), self.put(held_out.second, torch.int64)

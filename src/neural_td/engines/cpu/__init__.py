@@ -12,13 +12,13 @@ from neural_td.engines.cpu.loader import load_kernel
 from neural_td.engines.interface import PROJECTIONS, Learner, Outcome, Problem
 from neural_td.metrics import METRICS, HeldOut
 from neural_td.network import Network, scaled_readout
-from neural_td.transitions import discounts
 
 
 def _aligned(size: int) -> Floats:
-    """Zeros that begin on a cache line."""
-    raw = np.zeros(size + 16, np.float32)
-    skip = -raw.ctypes.data % 64 // 4
+    """Zeros that begin on a cache line, or if they are many on a huge page, which spreads them evenly over L2."""
+    boundary = 2**21 if size > 2**16 else 64
+    raw = np.zeros(size + boundary, np.float32)
+    skip = -raw.ctypes.data % boundary // 4
     return raw[skip : skip + size]
 
 
@@ -84,7 +84,7 @@ def run(learners: Iterable[Learner], problem: Problem) -> Iterator[Outcome]:
         "states": np.ascontiguousarray(data.states, np.float32),
         "next_states": np.ascontiguousarray(data.next_states, np.float32),
         "rewards": np.ascontiguousarray(data.rewards, np.float64),
-        "discounts": discounts(data, float(problem.gamma)),
+        "discounts": problem.discounts,
         "gamma": float(problem.gamma),
     }
     checkpoints = problem.checkpoints.astype(np.int64)

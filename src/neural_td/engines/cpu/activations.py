@@ -16,7 +16,7 @@ from neural_td.engines.cpu.simd import (
     at_most,
     compiled,
     if_positive,
-    load,
+    load_two,
     low_bits_as_exponent,
     polynomial,
     store,
@@ -42,6 +42,9 @@ _expm1_ratio = _fitted(lambda r: math.expm1(r) / r, -0.35, 0.35, 5)
 _arctan_ratio = _fitted(lambda s: math.atan(s**0.5) / s**0.5, 0, 1, 8)
 _log1p_ratio = _fitted(lambda t: math.log1p(t) / t, 0, 1, 8)
 _normal_tail_ratio = _fitted(_tail_over_density, 0.25, 1, 8)  # in t = 4/(4 + |z|)
+# tanh(z)/z as a ratio of polynomials in z²: a minimax fit on |z| ≤ 9, within 3e-8 before rounding.
+_tanh_numerator = polynomial([1.0, 0.133839803, 3.49899614e-3, 2.06612635e-5, 1.3419823e-8])
+_tanh_denominator = polynomial([1.0, 0.467173018, 2.58902066e-2, 3.29103847e-4, 7.80472987e-7])
 
 # Adding this rounds to a whole number n, and leaves n + 127 in the low bits.
 _ROUNDER = 1.5 * 2**23 + 127
@@ -67,9 +70,9 @@ def _elu(z: Vector) -> tuple[Vector, Vector]:
 
 @compiled
 def _tanh(z: Vector) -> tuple[Vector, Vector]:
-    _, expm1 = _exponential(at_most(z * 2.0, z * -2.0))
-    negative = expm1 / (expm1 + 2.0)
-    return if_positive(z, 0.0 - negative, negative), 1.0 - negative * negative
+    near = at_most(at_least(z, -9.0), 9.0)
+    value = near * _tanh_numerator(near * near) / _tanh_denominator(near * near)
+    return value, 1.0 - value * value
 
 
 @compiled
@@ -128,5 +131,6 @@ def activate(kind: int, z: Vector) -> tuple[Vector, Vector]:
 
 @compiled
 def activate_in_place(kind: int, entries: Pointer, count: int) -> None:
-    for i in range(0, count, PANEL):
-        store(entries, i, activate(kind, load(entries, i))[0])
+    """Two panels at a time: one alone would leave the processor waiting on its chain of products."""
+    for i in range(0, count, 2 * PANEL):
+        store(entries, i, activate(kind, load_two(entries, i))[0])

@@ -3,11 +3,12 @@
 from neural_td.engines.cpu.layout import LAST_ROW, SQUARED_TD_ERRORS, STEPS_DONE
 from neural_td.engines.cpu.measure import Probe, distance, gradient_difference, held_out_errors, predict
 from neural_td.engines.cpu.simd import Pointer, at
-from neural_td.engines.cpu.step import Net, clear_update, evaluate, plan_update
+from neural_td.engines.cpu.step import Net, clear_update, evaluate, plan_update, recount_norms
 from neural_td.engines.interface import DIVERGED
 from neural_td.metrics import METRICS
 
 _COLUMNS = len(METRICS)
+_RECOUNT_EVERY = 32
 
 
 def advance(
@@ -46,6 +47,8 @@ def advance(
         row = rows[step]
         state = at(states, row * inputs)
         value, next_value = evaluate(net, state, at(next_states, row * inputs), last_state)
+        if done % _RECOUNT_EVERY == 0:
+            recount_norms(net)
         td_error = rewards[row] + discounts[row] * next_value - value
         squared_distance = plan_update(net, state, step_sizes[step] * td_error, projection, radius)
         if not (abs(td_error) <= DIVERGED and squared_distance <= DIVERGED * DIVERGED):

@@ -44,10 +44,12 @@ def _merge(net: Net, merged: Pointer) -> None:
 @compiled
 def _multiply(panel: Pointer, tile: Pointer, inputs: int, out: Pointer) -> None:
     sums = full_tile(0.0)
-    for start in range(0, inputs, PANEL):
-        weights, features = at(panel, start * PANEL), at(tile, start * TILE)
-        for j in range(min(PANEL, inputs - start)):
-            sums += load(weights, j * PANEL) * spread(features, j)
+    whole = inputs // PANEL * PANEL
+    for start in range(0, whole, PANEL):
+        for j in range(PANEL):  # a fixed length, which the compiler unrolls
+            sums += load(panel, (start + j) * PANEL) * spread(tile, start * TILE + j)
+    for j in range(inputs - whole):
+        sums += load(panel, (whole + j) * PANEL) * spread(tile, whole * TILE + j)
     store(out, 0, sums)
 
 

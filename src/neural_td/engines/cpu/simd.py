@@ -159,7 +159,7 @@ def _filler(count: int) -> Any:
     return intrinsic(lambda typing, scalar: (Block(count)(scalar), codegen))
 
 
-load, load_lanes = _loader(_PER_PANEL), _loader(1)  # PANEL entries, and LANES entries
+load, load_lanes, load_two = _loader(_PER_PANEL), _loader(1), _loader(2 * _PER_PANEL)  # PANEL, LANES, 2 PANEL entries
 full, full_tile = _filler(_PER_PANEL), _filler(TILE * _PER_PANEL)
 
 

@@ -82,7 +82,7 @@ def _forward(net: Net, layer: int, neuron: int, x: Pointer, next_x: Pointer, las
     """Apply a panel's pending update, and evaluate the panel at s and s'."""
     panel = at(net.weights, 2 * panel_start(net, layer, neuron))
     shrink, push = load(vector(net, layer, SHRINK), neuron), load(vector(net, layer, PUSH), neuron)
-    z, next_z, drift, norm = full(0.0), full(0.0), full(0.0), full(0.0)
+    z, next_z, drift = full(0.0), full(0.0), full(0.0)
     for j in range(fan_in(net, layer)):
         offset = shrink * load(panel, (2 * j + 1) * PANEL) + push * last_x[j]
         store(panel, (2 * j + 1) * PANEL, offset)
@@ -90,14 +90,12 @@ def _forward(net: Net, layer: int, neuron: int, x: Pointer, next_x: Pointer, las
         z += weight * x[j]
         next_z += weight * next_x[j]
         drift += offset * x[j]
-        norm += offset * offset
     gain = load(net.gain, neuron)
     output, slope = activate(net.activation, z)
     store(vector(net, layer, OUTPUT), neuron, output * gain)
     store(vector(net, layer, NEXT_OUTPUT), neuron, activate(net.activation, next_z)[0] * gain)
     store(vector(net, layer, SIGNAL), neuron, slope * gain)
     store(vector(net, layer, DRIFT), neuron, drift)
-    store(vector(net, layer, NORM), neuron, norm)
 
 
 @compiled
@@ -143,6 +141,18 @@ def evaluate(net: Net, state: Pointer, next_state: Pointer, last_state: Pointer)
 
 
 @compiled
+def recount_norms(net: Net) -> None:
+    """Sum each row's ‖θ - θ0‖² afresh, with no update pending, so that rounding cannot build up."""
+    for layer in range(net.depth):
+        for neuron in range(0, net.padded, PANEL):
+            panel, norm = at(net.weights, 2 * panel_start(net, layer, neuron)), full(0.0)
+            for j in range(fan_in(net, layer)):
+                offset = load(panel, (2 * j + 1) * PANEL)
+                norm += offset * offset
+            store(vector(net, layer, NORM), neuron, norm)
+
+
+@compiled
 def _squared_input(net: Net, layer: int, state: Pointer) -> float:
     if layer == 0:
         squared = 0.0
@@ -171,6 +181,7 @@ def plan_update(net: Net, state: Pointer, pace: float, projection: int, radius: 
             push = load(vector(net, layer, SIGNAL), neuron) * pace
             drift, norm = load(vector(net, layer, DRIFT), neuron), load(vector(net, layer, NORM), neuron)
             norm = at_least(norm + push * (drift + drift + push * squared_input), 0.0)
+            store(vector(net, layer, NORM), neuron, norm)
             rows += norm
             if projection == _NEURON_BALL:
                 store(shrink, neuron, if_positive(norm - radius * radius, radius / square_root(norm), 1.0))
@@ -186,7 +197,9 @@ def plan_update(net: Net, state: Pointer, pace: float, projection: int, radius: 
             if projection != _LAYER_BALL and projection != _NEURON_BALL:
                 store(shrink, neuron, common)
             push = load(vector(net, layer, SIGNAL), neuron) * pace
-            store(vector(net, layer, PUSH), neuron, push * load(shrink, neuron))
+            kept, norms = load(shrink, neuron), vector(net, layer, NORM)
+            store(vector(net, layer, PUSH), neuron, push * kept)
+            store(norms, neuron, load(norms, neuron) * kept * kept)
             store(vector(net, layer, LAST_OUTPUT), neuron, load(vector(net, layer, OUTPUT), neuron))
     return whole
 

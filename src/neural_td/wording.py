@@ -25,9 +25,9 @@ def percent(share: float) -> str:
     return "<1%" if 0 < share < 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
 
 
-def listed(items: Iterable[Any]) -> str:
+def listed(items: Iterable[Any], word: str = "and") -> str:
     *rest, last = [str(item) for item in items] or [""]
-    return f"{', '.join(rest)} and {last}" if rest else last
+    return f"{', '.join(rest)} {word} {last}" if rest else last
 
 
 def counted(count: int, noun: str) -> str:
@@ -46,4 +46,9 @@ def places(cells: Any) -> str:
     )
 
 
-FILTERS = {each.__name__: each for each in (number, interval, percent, listed, counted, headed, places)}
+def variants(cells: Any) -> str:
+    """Rows of a table as `variant on task and task; …`."""
+    return "; ".join(f"{name} on {listed(rows['task'])}" for name, rows in cells.groupby("variant", sort=False))
+
+
+FILTERS = {each.__name__: each for each in (number, interval, percent, listed, counted, headed, places, variants)}

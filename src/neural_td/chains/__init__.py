@@ -1,0 +1,7 @@
+"""Finite Markov chains, on which every quantity of the paper's theory is exact."""
+
+from neural_td.chains.chain import Chain
+from neural_td.chains.families import cyclic, garnet, reversible, toy_text
+from neural_td.chains.learning import learn
+
+__all__ = ["Chain", "cyclic", "garnet", "learn", "reversible", "toy_text"]

@@ -1,0 +1,112 @@
+"""Neural TD on a finite chain: sampled updates through the engines, and the mean-path update of §2.5."""
+
+from bisect import bisect
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from neural_td.arrays import Floats, Indices, finite, positive_integer
+from neural_td.chains.chain import Chain
+from neural_td.engines import Learner, Outcome, Problem, choose_engine, run_learners
+from neural_td.engines.interface import DIVERGED
+from neural_td.gradients import Gradients, length
+from neural_td.metrics import METRICS, HeldOut, errors
+from neural_td.network import Network
+from neural_td.projections import LayerBall, NeuronBall, Projection
+from neural_td.sampling import uniforms
+from neural_td.transitions import Transitions
+
+UPDATES = ("iid", "markov", "mean_path")
+
+
+class _Moves:
+    """Every transition that can happen, as a row. Weighted by their chances, they make the metrics exact."""
+
+    def __init__(self, chain: Chain) -> None:
+        both = np.stack([chain.continuing, chain.ends], axis=1)
+        self.first, ended, self.second = np.nonzero(both)
+        self.chances, first, second = both[both > 0], self.first, self.second
+        self.weights = chain.stationary[first] * self.chances
+        self.data = Transitions(chain.features[first], chain.rewards[first], chain.features[second], ended)
+        exact = (chain.values[first], chain.values[second], self.weights)
+        self.held_out = HeldOut(chain.features, first, second, self.data.rewards, 1.0 - ended, *exact)
+
+    def sample(self, update: str, steps: int, seed: int) -> Indices:
+        """Rows drawn from μ and P, independently or along one path that starts from μ."""
+        draws, cumulative = uniforms(seed, np.arange(steps)), np.cumsum(self.weights)
+        rows = np.searchsorted(cumulative / cumulative[-1], draws, side="right")
+        if update == "markov":
+            starts = np.flatnonzero(np.diff(self.first, prepend=-1)).tolist()
+            cuts = [np.cumsum(part)[:-1].tolist() for part in np.split(self.chances, starts[1:])]
+            row, following = rows[0], self.second.tolist()
+            for step, draw in enumerate(draws[1:].tolist(), 1):
+                rows[step] = row = starts[following[row]] + bisect(cuts[following[row]], draw)
+        return rows
+
+
+def _project(offsets: Sequence[Floats], ball: Projection) -> None:
+    whole = length(offsets)
+    for offset in offsets:
+        if isinstance(ball, NeuronBall | LayerBall):
+            norms = np.linalg.norm(offset, axis=1 if isinstance(ball, NeuronBall) else None, keepdims=True)
+            offset *= np.minimum(1, ball.radius / np.maximum(norms, 1e-300))
+        elif whole > ball.radius:
+            offset *= ball.radius / whole
+
+
+def _mean_path(chain: Chain, learner: Learner, checkpoints: Indices, held_out: HeldOut) -> Outcome:
+    """In float64. No state is sampled, so the running TD error and the gradient difference are left NaN."""
+    network, alphas = learner.network, learner.step_sizes(np.arange(checkpoints[-1]))
+    offsets, stop = [np.zeros_like(w) for w in network.weights], 0
+    curves = np.full((len(checkpoints), len(METRICS)), np.nan)
+    for step in range(len(alphas) + 1):
+        here = Gradients.at(network, chain.features, offsets)
+        if checkpoints[stop] == step:
+            curves[stop, :3] = errors(here.values, held_out, chain.gamma)
+            curves[stop, METRICS.index("distance")] = length(offsets)
+            stop += 1
+        if step == len(alphas):
+            break
+        changes = here.combined(alphas[step] * chain.stationary * chain.td_errors(here.values))
+        offsets = [offset + change for offset, change in zip(offsets, changes, strict=True)]
+        if not length(offsets) <= DIVERGED:
+            break
+        _project(offsets, learner.ball)
+    return Outcome(curves, offsets)
+
+
+def learn(
+    chain: Chain,
+    net: Network,
+    steps: int,
+    step_size: ArrayLike,
+    projection: Projection | None = None,
+    *,
+    sampling: str = "iid",
+    seed: int = 0,
+    log_every: int | None = None,
+    engine: str = "auto",
+    device: str = "auto",
+) -> Outcome:
+    """Run TD with `iid`, `markov` or `mean_path` updates. `step_size` is one number, or one per step.
+
+    `outcome.curve("n_error")`, and likewise `value_error` (the D-norm), `bellman_error` and `distance`, are exact
+    at step 0, every `log_every` steps and the last step. `outcome.offsets` is θ_T - θ0.
+    """
+    if sampling not in UPDATES:
+        raise ValueError(f"sampling must be one of {', '.join(UPDATES)}, not {sampling!r}")
+    positive_integer("steps", steps)
+    positive_integer("log_every", every := steps if log_every is None else log_every)
+    alphas = finite("step_size", np.atleast_1d(np.asarray(step_size)), 1)
+    if len(alphas) not in (1, steps) or alphas.min() < 0:
+        raise ValueError(f"step_size must be one number or {steps}, and none negative")
+    if net.input_dim != chain.features.shape[1]:
+        raise ValueError(f"the chain has {chain.features.shape[1]} features, but the network takes {net.input_dim}")
+    moves, checkpoints = _Moves(chain), np.append(np.arange(0, steps, every), steps)
+    rows, alphas = moves.sample(sampling, steps, seed), np.broadcast_to(alphas, steps)
+    learner = Learner(net, lambda t: rows[t], lambda t: alphas[t], projection)
+    if sampling == "mean_path":
+        return _mean_path(chain, learner, checkpoints, moves.held_out)
+    problem = Problem(moves.data, chain.gamma, checkpoints, moves.held_out)
+    return next(run_learners([learner], problem, *choose_engine(engine, device, gpu_pays=False)))

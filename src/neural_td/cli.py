@@ -1,0 +1,111 @@
+"""The `neural-td` command. Each subcommand imports what it needs, so that the others start quickly."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from neural_td.errors import StudyError
+from neural_td.files import HOME
+
+REFERENCE = HOME / "results" / "reference"
+
+app = typer.Typer(
+    help="Reproduce and test projected neural TD learning.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+@app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True, "help_option_names": []})
+def run() -> None:
+    """Run the workflow in this folder. All arguments go to Snakemake, as in: neural-td run --cores all."""
+    arguments = sys.argv[sys.argv.index("run") + 1 :]
+    snakemake = [sys.executable, "-P", "-m", "snakemake", *arguments]
+    place = snakemake.index("--") if "--" in arguments else len(snakemake)
+    os.execv(sys.executable, [*snakemake[:place], "--snakefile", str(HOME / "Snakefile"), *snakemake[place:]])
+
+
+@app.command()
+def init() -> None:
+    """Write commented configs and the profiles into this folder. Files that exist are kept."""
+    for source in sorted(path for part in ("config", "profiles") for path in (HOME / part).rglob("*.*")):
+        target = source.relative_to(HOME)
+        if target.exists():
+            print(f"kept {target}")
+        elif "__pycache__" not in target.parts:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            print(f"wrote {shutil.copyfile(source, target)}")
+
+
+@app.command()
+def verify(
+    folder: Annotated[Path, typer.Argument(help="A study's results.")] = Path("results/paper"),
+    other: Annotated[
+        Path | None,
+        typer.Argument(help="Results to compare with, or `reference`. The study `paper` is compared with that anyway."),
+    ] = None,
+) -> None:
+    """Check results against their hashes, and compare them with others. Exits with 1 if damaged or different."""
+    from neural_td.results import stored_study
+    from neural_td.verification import compare, faults
+
+    def check(each: Path) -> None:
+        if found := list(faults(each)):
+            raise StudyError("\n  ".join([f"{each} is damaged. Running its study again mends it.", *found]))
+        print(f"{each}: every file matches its hash")
+
+    check(folder)
+    if other == Path("reference") or (other is None and stored_study(folder).study == "paper"):
+        other = REFERENCE
+    if other is not None and other.resolve() != folder.resolve():
+        check(other)
+        comparison = compare(folder, other)
+        print(f"{folder} against {other}: {comparison.verdict}", *comparison.where, sep="\n  ")
+        raise typer.Exit(int(comparison.verdict == "different"))
+
+
+@app.command()
+def redraw(
+    source: Annotated[Path | None, typer.Argument(help="A study's results. The default is the reference.")] = None,
+    out: Path = Path("results/_redrawn"),
+    figure: Annotated[list[str] | None, typer.Option(help="Only this figure, such as figure2.")] = None,
+    width: Annotated[float | None, typer.Option(help="In inches.")] = None,
+    font: str | None = None,
+    font_size: float | None = None,
+    formats: Annotated[list[str] | None, typer.Option("--format", help="pdf, png or svg.")] = None,
+) -> None:
+    """Draw the figures and the report again from a study's tables, with no training."""
+    from neural_td import redrawing
+
+    style = {"width": width, "font": font, "font_size": font_size, "formats": formats or None}
+    given = {key: value for key, value in style.items() if value is not None}
+    print(*redrawing.redraw(source or REFERENCE, out, figure or [], given), sep="\n")
+
+
+@app.command()
+def evaluate(
+    file: Annotated[Path, typer.Argument(help="Transitions as CSV, Parquet or NPZ, or a Minari dataset's folder.")],
+    gamma: Annotated[float, typer.Option(help="The discount.")],
+    out: Annotated[Path, typer.Option(help="The folder for values.csv, model.npz and report.html.")],
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Write into a folder that holds files.")] = False,
+) -> None:
+    """Learn a value function from logged transitions, with no tuning."""
+    from neural_td import evaluation
+
+    evaluation.check_folder(out, overwrite)
+    result = evaluation.evaluate(file, gamma, seed=seed, progress=True)
+    result.save(out, overwrite=overwrite)
+    print(result.summary, f"Wrote {out / 'values.csv'}, {out / 'model.npz'} and {out / 'report.html'}", sep="\n")
+
+
+def main() -> None:
+    try:
+        app()
+    except (StudyError, OSError) as error:
+        sys.exit(f"Error: {error}")

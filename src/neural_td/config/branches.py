@@ -1,0 +1,53 @@
+"""The `theory` and `robustness` sections."""
+
+from typing import Annotated, Any
+
+from pydantic import Field, model_validator
+
+from neural_td.activations import ACTIVATIONS
+from neural_td.config.fields import (
+    Count,
+    Depth,
+    Discount,
+    Lower,
+    Nullable,
+    Positive,
+    Section,
+    Seeds,
+    Several,
+    Width,
+    one_of,
+    untyped,
+)
+
+_ChainSteps = Annotated[Count, Field(le=1_000_000)]
+_SMOOTH = [name for name, each in ACTIVATIONS.items() if each.smoothness < float("inf")]
+
+
+class _Branch(Section):
+    enabled: bool = True
+    seeds: Annotated[Seeds | None, Nullable] = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _switch(cls, given: Any) -> Any:
+        """`theory: false` is short for `theory: {enabled: false}`."""
+        return {"enabled": given} if isinstance(untyped(given), bool) else given
+
+
+class Theory(_Branch):
+    states: Annotated[Count, Field(ge=3, le=200)] = 20
+    gamma: Discount = 0.9
+    activation: Annotated[str, Lower, one_of(_SMOOTH)] = "elu"
+    widths: Several[Annotated[Width, Field(le=1024)]] = [16, 32, 64, 128, 256, 512]
+    horizons: Several[_ChainSteps] = [100, 300, 1000, 3000, 10_000, 30_000]
+    steps: _ChainSteps = 10_000
+
+
+class Robustness(_Branch):
+    depth: Annotated[Depth | None, Nullable] = None
+    width: Annotated[Width | None, Nullable] = None
+    radius_factors: Annotated[Several[Positive], Field(min_length=2, max_length=32)] = [
+        0.1, 0.16, 0.25, 0.4, 0.63, 1, 1.6, 2.5,
+    ]  # fmt: skip
+    step_size_factors: Annotated[Several[Positive], Field(max_length=16)] = [0.03, 0.1, 0.3, 1, 3, 10]

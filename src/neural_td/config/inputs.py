@@ -1,0 +1,62 @@
+"""The user's own files and environments: check them before any job starts, and notice when they change."""
+
+import importlib.util
+from functools import cache
+from pathlib import Path
+
+from neural_td.config.presets import PRESETS
+from neural_td.config.tasks import TaskConfig
+from neural_td.errors import StudyError
+from neural_td.files import file_digest, importing_from_here, settings_digest
+
+# Path steps times features. A job then needs about 5 GB.
+MAX_ENTRIES = 100_000_000
+# Assumed of the presets and of logs, so that no start has to load them.
+USUAL_FEATURES = 8
+
+
+@cache
+def _digest(path: Path) -> str:
+    files = sorted(each for each in path.rglob("*") if each.is_file()) if path.is_dir() else [path]
+    return settings_digest([file_digest(each) for each in files])
+
+
+def _module_file(name: str) -> Path | None:
+    importing_from_here()
+    try:
+        spec = importlib.util.find_spec(name)
+    except (ImportError, ValueError):
+        return None
+    return Path(spec.origin) if spec and spec.origin else None
+
+
+def input_digests(name: str, task: TaskConfig) -> dict[str, str]:
+    """By key. Of Python code, only the named module's own file is followed."""
+    policy, digests = task.policy, {}
+    files = {"log": task.log, "policy.checkpoint": policy.checkpoint, "policy.vec_normalize": policy.vec_normalize}
+    for key, path in files.items():
+        if path is not None:
+            if not Path(path).exists():
+                raise StudyError(f"tasks.{name}.{key}: there is no file {path!r}, counting from {Path.cwd()}")
+            digests[key] = _digest(Path(path))
+    for key, reference in {"env_id": task.env_id, "policy.function": policy.function}.items():
+        if reference and ":" in reference:
+            if (file := _module_file(module := reference.partition(":")[0])) is None:
+                raise StudyError(f"tasks.{name}.{key}: no module {module!r} is installed or lies in {Path.cwd()}")
+            digests[key] = _digest(file)
+    return digests
+
+
+def feature_count(name: str, task: TaskConfig) -> int:
+    """Make the environment, to refuse one that cannot be used."""
+    if task.env_id is None or (not task.env_kwargs and any(task.env_id == each["env_id"] for each in PRESETS.values())):
+        return USUAL_FEATURES
+    from neural_td.tasks.environments import Environment  # gymnasium would slow every other start
+
+    try:
+        count = Environment(task.env_id, task.env_kwargs).features()
+    except StudyError as error:
+        raise StudyError(f"tasks.{name}.env_id: {error}") from None
+    if count * max(task.path_steps, task.held_out_steps) > MAX_ENTRIES:
+        raise StudyError(f"tasks.{name}.path_steps: with {count:,} features the limit is {MAX_ENTRIES // count:,}")
+    return count

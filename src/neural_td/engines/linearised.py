@@ -1,0 +1,65 @@
+"""Linear TD on the gradient features at θ0: V(s) = V(s, θ0) + ∇V(s, θ0) · (θ - θ0).
+
+The features are never formed. Steps go in blocks: matrix products give a block's values and the inner products
+of its features, and within the block a step only updates those values.
+"""
+
+import math
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from neural_td.arrays import Floats, Indices
+from neural_td.engines.interface import DIVERGED, Learner, Outcome, Problem
+from neural_td.gradients import Gradients, length
+from neural_td.metrics import METRICS, errors
+from neural_td.projections import Ball
+
+_BLOCK = 128
+
+
+def _block(learner: Learner, problem: Problem, steps: Indices, offsets: list[Floats]) -> float:
+    """Take the steps, changing `offsets` in place. Return the sum of δ², or NaN if the run diverges."""
+    data, rows, count, radius = problem.data, problem.rows(learner, steps), len(steps), learner.ball.radius
+    both = Gradients.at(learner.network, np.concatenate([data.states[rows], data.next_states[rows]]))
+    gram, learned = both[:count].gram(both), both.along(offsets)
+    discounts = problem.discounts[rows]
+    at_start = data.rewards[rows] + discounts * both.values[count:] - both.values[:count]
+    paces, kept, squared_distance, squared_errors = np.zeros(count), 1.0, length(offsets) ** 2, 0.0
+    for i, alpha in enumerate(learner.step_sizes(steps)):
+        td_error = at_start[i] + discounts[i] * learned[count + i] - learned[i]
+        paces[i] = pace = alpha * td_error
+        squared_distance += pace * (2 * learned[i] + pace * gram[i, i])
+        if not (abs(td_error) <= DIVERGED and squared_distance <= DIVERGED**2):
+            return math.nan
+        learned += pace * gram[i]
+        squared_errors += td_error**2
+        if squared_distance > radius**2:
+            shrink = radius / math.sqrt(squared_distance)
+            learned *= shrink
+            paces *= shrink
+            kept, squared_distance = kept * shrink, radius**2
+    for offset, change in zip(offsets, both[:count].combined(paces), strict=True):
+        offset *= kept
+        offset += change
+    return squared_errors
+
+
+def run(learners: Iterable[Learner], problem: Problem) -> Iterator[Outcome]:
+    for learner in learners:
+        if type(learner.ball) is not Ball:
+            raise ValueError("the linearised network takes a Ball or no projection")
+        held_out, offsets = problem.held_out, [np.zeros_like(w) for w in learner.network.weights]
+        probe = None if held_out is None else Gradients.at(learner.network, held_out.states)
+        curves, done, squared_errors = np.full((len(problem.checkpoints), len(METRICS)), np.nan), 0, 0.0
+        for row, stop in zip(curves, problem.checkpoints, strict=True):
+            while done < stop and not math.isnan(squared_errors):
+                steps = np.arange(done, min(done + _BLOCK, stop))
+                squared_errors += _block(learner, problem, steps, offsets)
+                done += len(steps)
+            if math.isnan(squared_errors):
+                break
+            if held_out is not None and probe is not None:
+                row[:3] = errors(probe.values + probe.along(offsets), held_out, problem.gamma)
+            row[3:] = squared_errors / done if done else math.nan, length(offsets), 0.0
+        yield Outcome(curves, offsets)

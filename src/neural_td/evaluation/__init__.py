@@ -1,0 +1,68 @@
+"""A value function from logged transitions, with no tuning."""
+
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from neural_td.errors import DataError
+from neural_td.evaluation.data import Predictor, Split
+from neural_td.evaluation.result import CONSTANT, LSTD, NETWORK, Evaluation, check_folder
+from neural_td.evaluation.search import search
+from neural_td.logs import Log, read_log
+from neural_td.logs.columns import check_size
+from neural_td.tables.statistics import LEVEL
+from neural_td.transitions import Transitions
+
+__all__ = ["Evaluation", "check_folder", "evaluate"]
+
+_RESAMPLES, _MOST_BLOCKS = 2000, 500
+
+
+def _test(test: Split, predictors: dict[str, Predictor]) -> pd.DataFrame:
+    """Rows of one episode err together, so the intervals resample whole episodes, the same for each predictor."""
+    known, lengths = np.isfinite(test.returns), test.units[:, 1] - test.units[:, 0]
+    blocks = np.unique(np.repeat(np.arange(len(lengths)) % _MOST_BLOCKS, lengths)[known], return_inverse=True)[1]
+    sizes, one_step, rows = np.bincount(blocks), test.steps(1), {}
+    draws = np.random.default_rng(0).integers(max(1, len(sizes)), size=(_RESAMPLES, len(sizes)))
+    for name, predict in predictors.items():
+        squares = np.bincount(blocks, (predict(test.states) - test.returns)[known] ** 2)
+        error = np.sqrt(squares.sum() / sizes.sum()) if len(sizes) else np.nan
+        low, high = np.nan, np.nan
+        if len(sizes) > 1:
+            low, high = np.quantile(np.sqrt(squares[draws].sum(1) / sizes[draws].sum(1)), [LEVEL / 2, 1 - LEVEL / 2])
+        td_error = np.sqrt(np.mean(one_step.errors(predict) ** 2))
+        rows[name] = {"rms_error": error, "ci_low": low, "ci_high": high, "td_error": td_error}
+    return pd.DataFrame(rows).T
+
+
+def evaluate(
+    data: Transitions | str | PathLike[str], gamma: float, *, seed: int = 0, progress: bool = False
+) -> Evaluation:
+    """Learn the value function of the policy that made `data`.
+
+    `data` is a CSV, Parquet or NPZ file, a Minari dataset's folder, or `Transitions` with raw observations. Rows
+    that lead into each other form episodes. 80% of those are trained on, 10% choose the settings, and 10% are
+    scored once. `gamma` may be 1 if episodes terminate. Unusable data raises a ValueError that names the cause.
+    """
+    if not 0 <= gamma <= 1:
+        raise DataError(f"gamma must lie between 0 and 1, not {gamma}")
+    if isinstance(data, Transitions):
+        check_size(*data.states.shape)
+        log, name = Log(data.states, data.rewards, data.next_states, data.terminated), "transitions"
+    else:
+        log, name = read_log(Path(data)), Path(data).resolve().name
+    splits = Split.all_of(log, gamma := float(gamma), seed)
+    if gamma == 1 and splits["training"].steps(1).discounts.all():
+        raise DataError("gamma is 1, but no training episode terminates, so the values are not defined. Lower gamma.")
+    found = search(splits["training"], splits["validation"], seed, progress)
+    if not np.isfinite(found.best.score):
+        raise DataError("every run diverged. Look for outliers among the observations and rewards.")
+    model, test, values = found.best.model, splits["held_out"], np.empty(len(log))
+    values[log.order] = model.value(log.states)
+    known = splits["training"].returns[np.isfinite(splits["training"].returns)]
+    constant = known.mean() if len(known) else found.level
+    errors = _test(test, {NETWORK: model.value, LSTD: found.lstd, CONSTANT: lambda x: np.full(len(x), constant)})
+    details = {"name": name, "splits": splits, "search": found, "log": log}
+    return Evaluation(model, values, errors, float(np.isfinite(log.returns(gamma)).mean()), details)

@@ -1,0 +1,55 @@
+"""The baseline: LSTD on random Fourier features, with its bandwidth and ridge chosen on the validation episodes."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from neural_td.arrays import Floats
+from neural_td.evaluation.data import Split
+
+FEATURES = 512
+# In standard deviations of a state's distance from the mean.
+BANDWIDTHS = (0.02, 0.05, 0.12, 0.3, 0.7, 1.7, 4.0)
+RIDGES = (1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8, 1e-10)
+MOST_ROWS, _PIECE = 100_000, 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Lstd:
+    mean: Floats
+    frequencies: Floats
+    phases: Floats
+    level: float
+    bandwidth: float
+    ridge: float = np.nan
+    weights: Floats | None = None
+
+    def features(self, states: Floats) -> Floats:
+        angles = ((states - self.mean) @ self.frequencies + self.phases).astype(np.float32)  # a far faster cosine
+        return np.cos(angles).astype(np.float64) * (2 / FEATURES) ** 0.5
+
+    def __call__(self, states: Floats) -> Floats:
+        pieces = np.split(states, range(_PIECE, len(states), _PIECE))
+        return self.level + np.concatenate([self.features(piece) @ self.weights for piece in pieces])
+
+
+def fit_lstd(training: Split, validation: Split, level: float, bandwidth: float, seed: int) -> tuple[float, Lstd]:
+    """The best ridge at this bandwidth, with its validation score. The ridge pulls towards the constant `level`."""
+    rng, rows, states = np.random.default_rng([seed, 6]), training.steps(1), training.states
+    spread = np.where(np.ptp(states, axis=0) > 0, states.std(axis=0), np.inf) * states.shape[1] ** 0.5
+    frequencies = rng.normal(size=(states.shape[1], FEATURES)) / (bandwidth * spread[:, None])
+    model = Lstd(states.mean(axis=0), frequencies, rng.uniform(0, 2 * np.pi, FEATURES), level, bandwidth)
+    matrix, vector, count = np.zeros((FEATURES, FEATURES)), np.zeros(FEATURES), min(len(states), MOST_ROWS)
+    for start in range(0, count, _PIECE):
+        part = slice(start, min(start + _PIECE, count))
+        here, discounts = model.features(states[part]), rows.discounts[part]
+        matrix += here.T @ (here - discounts[:, None] * model.features(rows.next_states[part])) / count
+        vector += here.T @ (rows.rewards[part] + (discounts - 1) * level) / count
+    ahead = validation.to_the_end
+    seen = {id(each): model.features(each) for each in (ahead.states, ahead.next_states)}
+    scored = []
+    for ridge in RIDGES:
+        weights = np.linalg.solve(matrix + ridge * np.eye(FEATURES), vector)
+        score = validation.score(lambda x: level + seen[id(x)] @ weights)  # noqa: B023
+        scored.append((score, replace(model, ridge=ridge, weights=weights)))
+    return min(scored, key=lambda each: each[0])

@@ -1,0 +1,42 @@
+"""Pictures of what the networks learned."""
+
+from matplotlib import colors
+from matplotlib.figure import Figure
+
+from neural_td.figures.theme import arm_colours, band, legend, panels
+from neural_td.results import Results, where
+
+
+def learned_map(results: Results) -> Figure:
+    table, arms = results.table("learned_values.parquet"), list(results.study.all_arms)
+    task = table.loc[table["features"].idxmin(), "task"]
+    rows, (figure, axes) = where(table, task=task), panels(results, 1, 1 + len(arms), 0.95, sharex=True, sharey=True)
+    shown = rows[["true_value", "mean"]]
+    scale = colors.Normalize(shown.min(axis=None), shown.max(axis=None))
+    names = (
+        ("position", "velocity") if "MountainCar" in (results.study.tasks[task].env_id or "") else ("obs_0", "obs_1")
+    )
+    panes = [(f"{task}: true", arms[0], "true_value"), *((arm, arm, "mean") for arm in arms)]
+    for ax, (title, arm, column) in zip(axes.flat, panes, strict=True):
+        own = where(rows, arm=arm)
+        points = ax.scatter(own["obs_0"], own["obs_1"], c=own[column], norm=scale, cmap="viridis", s=5, linewidths=0)
+        points.set_rasterized(True)
+        ax.set(title=title, xlabel=names[0])
+    axes[0, 0].set_ylabel(names[1])
+    figure.colorbar(points, ax=axes, label="value", pad=0.01)
+    return figure
+
+
+def learned_episode(results: Results) -> Figure:
+    colours, (figure, axes) = arm_colours(results.study), panels(results, 1, len(results.study.tasks), 0.85)
+    for ax, task in zip(axes.flat, results.study.tasks, strict=True):
+        rows = results.table("learned_values.parquet", task=task)
+        rows = where(rows, episode=rows["episode"].iloc[0])
+        for arm, colour in reversed(colours.items()):
+            band(ax, own := where(rows, arm=arm), "step", colour)
+        ax.plot(own["step"], own["true_value"], color="black", linestyle=(0, (3, 1)))
+        ax.set(title=task, xlabel="step of the episode")
+    axes[0, 0].set_ylabel("value")
+    styles = {arm: {"color": colour, "linewidth": 2} for arm, colour in colours.items()}
+    legend(figure, styles | {"true": {"color": "black", "linestyle": (0, (3, 1))}})
+    return figure

@@ -1,0 +1,64 @@
+"""∇V in NumPy. In each layer the gradient at a state is an outer product, so it is kept as two vectors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from neural_td.activations import ACTIVATIONS
+from neural_td.arrays import Floats
+from neural_td.network import Network, scaled_readout
+
+
+@dataclass(frozen=True, eq=False)
+class Gradients:
+    """V and its Jacobian J at some states. Row i of J is signals[k][i] ⊗ inputs[k][i] in layer k."""
+
+    values: Floats
+    signals: list[Floats]
+    inputs: list[Floats]
+
+    @classmethod
+    def at(cls, network: Network, states: Floats, offsets: Sequence[Floats] | None = None) -> Self:
+        """At θ + offsets, in the precision of `states`."""
+        sigma, gain, x = ACTIVATIONS[network.activation], network.width**-0.5, states
+        weights = [w.astype(states.dtype, copy=False) for w in network.weights]
+        if offsets is not None:
+            weights = [w + d for w, d in zip(weights, offsets, strict=True)]
+        inputs, signals = [], []
+        for weight in weights:
+            z = x @ weight.T
+            inputs.append(x)
+            signals.append(sigma.slope(z) * gain)
+            x = sigma.value(z) * gain
+        readout = scaled_readout(network).astype(states.dtype)
+        signals[-1] *= readout
+        for k in range(len(weights) - 1, 0, -1):
+            signals[k - 1] *= signals[k] @ weights[k]
+        return cls(x @ readout, signals, inputs)
+
+    def __getitem__(self, rows: Any) -> Self:
+        return type(self)(self.values[rows], [u[rows] for u in self.signals], [x[rows] for x in self.inputs])
+
+    def combined(self, coefficients: Floats) -> list[Floats]:
+        """Jᵀc, layer by layer."""
+        return [(u.T * coefficients) @ x for u, x in zip(self.signals, self.inputs, strict=True)]
+
+    def along(self, offsets: Sequence[Floats]) -> Floats:
+        """J · offsets."""
+        layers = zip(self.signals, self.inputs, offsets, strict=True)
+        return np.sum([np.einsum("ij,ij->i", x @ d.T, u) for u, x, d in layers], axis=0)
+
+    def gram(self, other: Self) -> Floats:
+        """The inner product of each of these gradients with each of the other's."""
+        layers = zip(self.signals, self.inputs, other.signals, other.inputs, strict=True)
+        return np.sum([(u @ v.T) * (x @ y.T) for u, x, v, y in layers], axis=0)
+
+    def norms(self) -> Floats:
+        return np.sqrt(np.diag(self.gram(self)))
+
+
+def length(layers: Sequence[Floats]) -> float:
+    """The norm of all weights together."""
+    return float(np.sqrt(sum(np.vdot(each, each) for each in layers)))

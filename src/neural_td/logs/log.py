@@ -1,0 +1,109 @@
+"""Logged rows, put in order as episodes, with their returns and their split."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import signal
+
+from neural_td.arrays import Flags, Floats, Indices
+from neural_td.episodes import Episodes, horizon
+from neural_td.errors import DataError
+
+SPLITS = ("training", "validation", "held_out")
+FEWEST_ROWS = 30
+# With fewer episodes than this, they are cut into stretches to be split.
+_FEWEST_UNITS = 20
+# If more than this share of rows fail to lead into the next for no stated reason, the rows are in no order.
+_MOST_BREAKS = 0.25
+
+
+class Ahead(NamedTuple):
+    """From each of some rows, the discounted rewards of `spans` steps, and the last row of those steps."""
+
+    rewards: Floats
+    spans: Indices
+    last: Indices
+
+
+class Log:
+    """Row i of the arrays is row `order[i]` of the input. `left[i]` counts the rows from it to its episode's end."""
+
+    def __init__(
+        self,
+        states: Floats,
+        rewards: Floats,
+        next_states: Floats,
+        terminated: Flags,
+        truncated: Flags | None = None,
+        episodes: Indices | None = None,
+    ) -> None:
+        size = len(rewards)
+        episodes = np.zeros(size, int) if episodes is None else episodes
+        self.order = np.argsort(episodes, kind="stable")  # parallel environments interleave their episodes
+        rows = slice(None) if (np.diff(episodes) >= 0).all() else self.order
+        self.states, self.rewards, self.next_states = states[rows], rewards[rows], next_states[rows]
+        self.terminated = terminated[rows]
+        stated = (self.terminated if truncated is None else self.terminated | truncated[rows])[:-1]
+        stated, broken = stated | (np.diff(episodes[rows]) != 0), np.zeros(size - 1, bool)
+        for here, there in zip(self.states.T, self.next_states.T, strict=True):
+            broken |= ~np.isclose(here[1:], there[:-1], rtol=1e-6, atol=1e-6 * np.ptp(here))
+        self.ordered = bool((broken & ~stated).sum() <= _MOST_BREAKS * (~stated).sum())
+        self.ends = np.flatnonzero(np.r_[stated | broken, True]) + 1 if self.ordered else np.arange(size) + 1
+        self.left = np.repeat(self.ends, np.diff(self.ends, prepend=0)) - np.arange(size)
+
+    def __len__(self) -> int:
+        return len(self.rewards)
+
+    def onward(self, gamma: float) -> Floats:
+        """The discounted sum of the rewards from each row to the end of its episode."""
+        running = np.r_[signal.lfilter([1], [1, -gamma], self.rewards[::-1])[::-1], 0]
+        return running[:-1] - gamma**self.left * running[np.arange(len(self)) + self.left]
+
+    def returns(self, gamma: float) -> Floats:
+        """NaN where it does not count: the episode neither terminates, nor goes on until the rest is negligible."""
+        counts = self.terminated[np.arange(len(self)) + self.left - 1] & self.ordered
+        counts |= self.left >= (horizon(gamma) if gamma < 1 else np.inf)
+        return np.where(counts, self.onward(gamma), np.nan)
+
+    def ahead(self, rows: Indices, steps: int, gamma: float, limits: Indices) -> Ahead:
+        """Up to `steps` steps from each row, but no more than its entry of `limits`."""
+        spans, onward = np.minimum(limits, steps), np.r_[self.onward(gamma), 0]
+        beyond = np.where(spans < self.left[rows], gamma**spans * onward[rows + spans], 0)
+        return Ahead(onward[rows] - beyond, spans, rows + spans - 1)
+
+    def split(self, seed: int) -> dict[str, Indices]:
+        """The first and past-the-last row of each unit, in random order: 80% to train on and 10% for each other use."""
+        if len(self) < FEWEST_ROWS:
+            raise DataError(f"{len(self)} rows are too few to split into three; at least {FEWEST_ROWS} are needed")
+        ends = self.ends
+        if len(ends) < _FEWEST_UNITS:
+            ends = np.union1d(ends, np.linspace(0, len(self), _FEWEST_UNITS + 1)[1:].astype(int))
+        units = np.random.default_rng([seed, 5]).permutation(np.c_[np.r_[0, ends[:-1]], ends])
+        tenth = len(units) // 10
+        return dict(zip(SPLITS, np.split(units, [len(units) - 2 * tenth, len(units) - tenth]), strict=True))
+
+    def episodes(self, units: Indices, most_rows: int, tail: int) -> Episodes:
+        """The first `most_rows` rows of the units. What follows a unit in its episode is its tail."""
+        units = first_rows(units, most_rows)
+        rows, stops = rows_of(units), units[:, 1]
+        following = self.left[stops - 1] - 1
+        tails = np.minimum(following, tail)
+        return Episodes(
+            *(column[rows] for column in (self.states, self.rewards, self.next_states, self.terminated)),
+            lengths=stops - units[:, 0],
+            tail_rewards=self.rewards[rows_of(np.c_[stops, stops + tails])],
+            tail_lengths=tails,
+            complete=self.terminated[stops + tails - 1] & self.ordered,
+        )
+
+
+def rows_of(units: Indices) -> Indices:
+    lengths = units[:, 1] - units[:, 0]
+    return np.repeat(units[:, 1] - np.cumsum(lengths), lengths) + np.arange(lengths.sum())
+
+
+def first_rows(units: Indices, most: int) -> Indices:
+    """The units, cut off after `most` rows."""
+    lengths = units[:, 1] - units[:, 0]
+    kept = np.clip(most - (np.cumsum(lengths) - lengths), 0, lengths)
+    return np.c_[units[:, 0], units[:, 0] + kept][kept > 0]

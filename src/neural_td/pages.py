@@ -1,0 +1,18 @@
+"""The HTML templates, which escape all text that comes from users."""
+
+import jinja2
+
+from neural_td import wording
+from neural_td.files import PACKAGE
+
+
+def templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(PACKAGE / "report" / "templates"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(wording.FILTERS)
+    return environment

@@ -1,0 +1,38 @@
+"""Draw a finished study's figures and report again from its tables, with no training."""
+
+import shutil
+from pathlib import Path
+from typing import Any
+
+from neural_td import catalog
+from neural_td.config import parse_study
+from neural_td.config.fields import nearest
+from neural_td.errors import StudyError
+from neural_td.figures.chapters import DRAWINGS
+from neural_td.figures.theme import draw_all
+from neural_td.files import HOME
+from neural_td.report.rendering import render
+from neural_td.results import Results, stored_study
+from neural_td.verification import faults
+
+
+def redraw(source: Path, out: Path, names: list[str], style: dict[str, Any]) -> list[Path]:
+    """With `names`, only those figures. Returns what to look at."""
+    if broken := [line for line in faults(source) if line.startswith(("tables/", "config.json"))]:
+        raise StudyError(f"{source}: {broken[0]}.")
+    if (out / "provenance.json").exists() and not (out / ".redrawn").exists():
+        raise StudyError(f"{out} holds a study, which redrawing would overwrite. Choose another --out.")
+    stored = stored_study(source).model_dump()
+    study = parse_study(stored | {"figures": stored["figures"] | style})
+    known = catalog.figures_of(*study.chapters)
+    for name in set(names) - set(known):
+        raise StudyError(f"there is no figure {name!r}; {nearest(name, known)}")
+    draw_all({name: DRAWINGS[name] for name in names or known}, Results(source, study), out / "figures")
+    if names:
+        return [out / "figures" / f"{name}.{kind}" for name in names for kind in study.figures.written]
+    (out / ".redrawn").touch()
+    shutil.copytree(source / "tables", out / "tables", dirs_exist_ok=True)
+    for name in ("config.json", "provenance.json"):
+        shutil.copyfile(source / name, out / name)
+    render(HOME / "report", out)
+    return [out / "figures", out / "report.html"]

@@ -1,0 +1,34 @@
+"""The comparison and the claims as LaTeX tables. They need the packages booktabs, longtable and amsmath."""
+
+from collections.abc import Iterable, Sequence
+
+import pandas as pd
+from pylatexenc.latexencode import UnicodeToLatexEncoder
+
+from neural_td.results import METRIC_NAMES, where
+from neural_td.wording import interval, number
+
+_escape = UnicodeToLatexEncoder(unknown_char_policy="unihex", unknown_char_warning=False).unicode_to_latex
+
+
+def _table(columns: str, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    head, *body = (" & ".join(_escape(str(cell)) for cell in row) + r" \\" for row in [headings, *rows])
+    opening = [r"% \usepackage{amsmath,booktabs,longtable}", rf"\begin{{longtable}}{{{columns}}}", r"\toprule"]
+    return "\n".join([*opening, head, r"\midrule", r"\endhead", *body, r"\bottomrule", r"\end{longtable}", ""])
+
+
+def comparison_latex(comparison: pd.DataFrame) -> str:
+    """The paper's grid, constant ÷ decaying."""
+    cells = where(comparison, experiment="main", baseline="decaying", control=False)
+    cells = cells[cells["metric"].isin(["bellman_error", "value_error"])]
+    rows = (
+        (row.task, row.depth, row.width, METRIC_NAMES[row.metric], number(row.ratio), interval(row), row.outcome)
+        for row in cells.itertuples()
+    )
+    return _table("lrrlrll", ["Task", "Depth", "Width", "Error", "Ratio", "95% interval", "Constant is"], rows)
+
+
+def claims_latex(claims: pd.DataFrame) -> str:
+    rows = ((row.claim, row.source, number(row.estimate), interval(row), row.verdict) for row in claims.itertuples())
+    columns = r"p{0.32\linewidth}p{0.11\linewidth}rp{0.14\linewidth}l"
+    return _table(columns, ["Claim", "Source", "Estimate", "95% interval", "Verdict"], rows)

@@ -1,0 +1,74 @@
+"""The smoke study through Snakemake's Slurm executor, on the cluster that cluster.sh starts."""
+
+import json
+import re
+import subprocess
+import time
+
+import pytest
+import yaml
+from project import BIN, ROOT, Project
+
+SMOKE = ["--configfile", "config/smoke.yaml"]
+QUICKLY = ["--slurm-init-seconds-before-status-checks", "2", "--seconds-between-status-checks", "2"]
+SUBMIT = [BIN / "snakemake", "--profile", "profiles/slurm", *QUICKLY]
+
+
+def jobs():
+    listing = subprocess.check_output(["scontrol", "show", "jobs", "--oneliner"], text=True)
+    return [dict(re.findall(r"(\S+?)=(\S*)", line)) for line in listing.splitlines() if line.startswith("JobId")]
+
+
+def cancel_first(process, wanted):
+    while process.poll() is None:
+        for job in filter(wanted, jobs()):
+            subprocess.run(["scancel", job["JobId"]], check=True)
+            return job
+        time.sleep(0.2)
+    return None
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    """Run on the cluster with the user's own partitions, and cancel one job as it runs."""
+    project = Project(tmp_path_factory.mktemp("cluster"))
+    profile = yaml.safe_load((ROOT / "profiles/slurm/config.yaml").read_text())
+    profile["default-resources"] |= {"slurm_partition": "small"}
+    (project.folder / "profiles/slurm/config.yaml").write_text(json.dumps(profile))
+    with (project.folder / "printed").open("w") as log:
+        process = project.start([*SUBMIT, *SMOKE], stdout=log)
+        project.cancelled = cancel_first(process, lambda job: job["JobState"] == "RUNNING" and "data" in job["Comment"])
+        assert process.wait() == 0, (project.folder / "printed").read_text()[-6000:]
+    project.jobs = jobs()
+    return project
+
+
+def test_the_cluster_gives_the_same_tables_and_figures_as_a_local_run(project, tmp_path):
+    local = Project(tmp_path)
+    local.call([BIN / "snakemake", "--cores", "2", *SMOKE])
+    here, there = local.published("smoke"), project.published("smoke")
+    assert "claims.csv" in here and [name for name in here if here[name] != there[name]] == []
+
+
+def test_a_cancelled_job_is_submitted_again_with_more(project):
+    first = project.cancelled
+    assert [job["JobState"] for job in project.jobs if job["JobId"] == first["JobId"]] == ["CANCELLED"]
+    done = [job for job in project.jobs if job["JobState"] == "COMPLETED" and "data" in job["Comment"]]
+    assert any(job["TimeLimit"] > first["TimeLimit"] and job["MinMemoryNode"] != first["MinMemoryNode"] for job in done)
+
+
+def test_short_jobs_are_grouped_on_the_users_partition_without_a_card(project):
+    td_jobs = len(list((project.results("smoke") / "td").rglob("*.npz")))
+    assert td_jobs > 25 and len(project.jobs) < td_jobs / 2
+    assert {(job["Partition"], job["NumCPUs"]) for job in project.jobs} == {("small", "1")}
+    assert not any("gpu" in str(job.values()) for job in project.jobs)
+
+
+def test_the_gpu_request_reaches_the_scheduler_from_a_node_without_a_card(project):
+    settings = ["--config", "study=card", "device=cuda", "--set-resources", "td_job:slurm_partition=cards"]
+    command = [*SUBMIT, "results/card/td/stability/cartpole.npz", *SMOKE, *settings, "--retries", "0"]
+    printed = project.call(command, fails=True)  # the device file is a dummy
+    new = jobs()[len(project.jobs) :]
+    assert [(job["Partition"], "gpu" in str(job.values())) for job in new] == [("small", False), ("cards", True)]
+    log = (project.results("card") / "logs/td/stability/cartpole.log").read_text()
+    assert log.count("finds no CUDA card") == 1, printed[-3000:]

@@ -1,0 +1,101 @@
+"""`evaluate` on logs whose values are known. Only the command and the tutorial run at full length."""
+
+import re
+import subprocess
+
+import logged
+import numpy as np
+import pandas as pd
+import pytest
+from project import BIN, ROOT
+
+import neural_td as ntd
+from neural_td.evaluation import search
+from neural_td.logs import read_log
+
+TRUE = np.arange(1, 6) / 6
+
+
+@pytest.fixture
+def briefly(monkeypatch):
+    monkeypatch.setattr(search, "TRIAL_STEPS", 30_000)
+    monkeypatch.setattr(search, "FINAL_STEPS", 300_000)
+    monkeypatch.setattr(search, "BANDWIDTHS", (1.0,))
+
+
+def evaluated(tmp_path, table, gamma):
+    table.to_parquet(tmp_path / "log.parquet")
+    return ntd.evaluate(tmp_path / "log.parquet", gamma)
+
+
+def test_the_command_on_a_random_walk_logged_as_one_number(tmp_path):
+    table = logged.walk(4000)
+    table = table.iloc[np.argsort(table.groupby("episode").cumcount().to_numpy(), kind="stable")]
+    table.to_csv(tmp_path / "<b>walk.csv", sep=";")
+    command = [BIN / "neural-td", "evaluate", "<b>walk.csv", "--gamma", "1", "--out", "out"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    values = pd.read_csv(tmp_path / "out/values.csv")["value"]
+    np.testing.assert_allclose(values, TRUE[(2 * table["obs_0"]).astype(int)], atol=0.03 * np.ptp(TRUE))
+    np.testing.assert_allclose(ntd.ValueModel.load(tmp_path / "out").value(table["obs_0"]), values, rtol=1e-6)
+    page = (tmp_path / "out/report.html").read_text()
+    assert done.stdout.splitlines()[0] in page and "&lt;b&gt;walk" in page and not re.search("<script|https?:", page)
+    assert "final run" in done.stderr
+    again = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert again.returncode == 1 and "--overwrite" in again.stderr and "Traceback" not in again.stderr
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_a_one_hot_random_walk(tmp_path, briefly, shuffled):
+    table = logged.walk(4000, seed=1, one_hot=True)
+    result = evaluated(tmp_path, table.drop(columns="episode").sample(frac=1, random_state=0) if shuffled else table, 1)
+    np.testing.assert_allclose(result.model.value(np.eye(5)), TRUE, atol=0.03 * np.ptp(TRUE))
+    assert result.coverage == (not shuffled)
+    errors = result.errors["rms_error"]
+    if shuffled:
+        assert errors.isna().all()
+    else:  # a return is 0 or 1, so even the true values miss it by about 0.46
+        assert errors.tolist() == pytest.approx([0.46, 0.46, 0.5], abs=0.02)
+
+
+def test_truncated_episodes_are_not_taken_for_finished_ones(tmp_path, briefly):
+    result = evaluated(tmp_path, logged.endless(10, 500), 0.99)
+    np.testing.assert_allclose(result.values, 100, atol=0.1)
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/mine.txt").write_text("kept")
+    result.save(tmp_path / "out", overwrite=True)
+    assert "0% of the rows have a known return" in (tmp_path / "out/report.html").read_text()
+    assert (tmp_path / "out/mine.txt").read_text() == "kept"
+
+
+def test_the_test_episodes_have_no_part_in_the_model(tmp_path, briefly):
+    table = logged.walk(200)
+    first = evaluated(tmp_path, table, 0.9)
+    for start, stop in read_log(tmp_path / "log.parquet").split(0)["held_out"]:
+        table.loc[start : stop - 1, "reward"] += 5
+    second = evaluated(tmp_path, table, 0.9)
+    np.testing.assert_allclose(first.values, second.values, atol=1e-5)
+    assert (second.errors["rms_error"] > 10 * first.errors["rms_error"]).all()
+
+
+@pytest.mark.parametrize(
+    ("table", "gamma", "message"),
+    [
+        (logged.walk(9), 1.5, "gamma"),
+        (logged.endless(2, 50), 1, "no training episode terminates"),
+        (logged.endless(1, 9), 0.5, "too few"),
+    ],
+)
+def test_what_cannot_be_evaluated(tmp_path, table, gamma, message):
+    with pytest.raises(ValueError, match=message):
+        evaluated(tmp_path, table, gamma)
+
+
+def test_the_tutorial(tmp_path, monkeypatch, briefly):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec("\n".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.S)), names)
+    errors = names["result"].errors["rms_error"]
+    assert errors["neural TD"] < errors["constant"] / 3
+    assert (
+        names["run"].distance <= 20.001 and names["outcome"].curve("n_error")[-1] < names["outcome"].curve("n_error")[0]
+    )

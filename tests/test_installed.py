@@ -1,0 +1,146 @@
+"""The wheel, installed away from the checkout: the smoke study in an empty folder, and the commands on its results."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+
+import numpy as np
+import pandas as pd
+import pytest
+from project import ROOT
+
+from neural_td import catalog
+from neural_td.files import file_digest
+from neural_td.tables.storage import read_table, write_table
+from neural_td.verification import compare, faults
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    """A new environment holds our wheel alone, and borrows the dependencies."""
+    home, folder = tmp_path_factory.mktemp("environment"), tmp_path_factory.mktemp("empty")
+    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", home], cwd=ROOT, check=True)
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", home], check=True)
+    install = ["--python", home / "bin/python", "install", "--quiet", "--no-deps", "--no-index", *home.glob("*.whl")]
+    subprocess.run([sys.executable, "-m", "pip", *install], check=True)
+    (next(home.glob("lib/*/site-packages")) / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+
+    def call(*arguments, fails=False):
+        env = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
+        done = subprocess.run([home / "bin/neural-td", *arguments], cwd=folder, env=env, capture_output=True, text=True)
+        assert bool(done.returncode) == fails, (done.stdout + done.stderr)[-5000:]
+        return done.stdout + done.stderr
+
+    call.folder, call.results, call.planned = folder, folder / "results/smoke", call("run", "--dry-run", "--cores", "2")
+    call("init")
+    call("run", "--cores", "2", "--configfile", "config/smoke.yaml")
+    return call
+
+
+def test_an_empty_folder_gets_the_paper_study_from_the_wheels_own_code(installed):
+    assert "results/paper/report.html" in installed.planned
+    made = json.loads((installed.results / "provenance.json").read_text())["environments"]
+    assert [each["commit"] for each in made] == [None]
+
+
+def test_init_keeps_what_is_there(installed):
+    (installed.folder / "config/config.yaml").write_text("study: mine\n")
+    assert "kept config/config.yaml" in installed("init")
+    assert (
+        "results/mine/" in installed("run", "--dry-run") and (installed.folder / "profiles/slurm/config.yaml").exists()
+    )
+
+
+def test_every_chapter_has_its_claims_and_figures(installed):
+    claims = pd.read_csv(installed.results / "tables/claims.csv", index_col="id")
+    assert set(claims["chapter"]) == {"main", "robustness", "theory"}
+    assert claims["verdict"][["lemma", "splitting", "premises"]].tolist() == ["supported", "supported", "contradicted"]
+    assert {path.stem for path in (installed.results / "figures").glob("*.pdf")} == set(catalog.FIGURES)
+    latex = (installed.results / "tables/claims.tex").read_text()
+    assert latex.isascii() and latex.count(r"\\") == len(claims) + 1 and r"95\% interval" in latex
+
+
+def test_the_same_setting_gives_the_same_run_in_every_experiment(installed):
+    runs = pd.read_parquet(installed.results / "tables/runs.parquet")
+    same = runs.query(
+        "arm == 'constant' and width == 64 and (variant == 'as configured' or experiment in ['main', 'baselines'])"
+    )
+    assert same.groupby(["task", "seed"])["value_error"].agg(["nunique", "size"]).drop_duplicates().values.tolist() == [
+        [1, 3]
+    ]
+    pictured = pd.read_parquet(installed.results / "tables/learned_values.parquet").query(
+        "task == 'cartpole' and arm == 'constant'"
+    )
+    error = np.sqrt(((pictured["mean"] - pictured["true_value"]) ** 2).mean())
+    assert error == pytest.approx(same.query("task == 'cartpole'")["value_error"].mean(), rel=0.1)
+
+
+@pytest.mark.skipif(not shutil.which("chromedriver"), reason="chromedriver is not installed")
+def test_the_report_in_a_browser(installed):
+    from selenium import webdriver
+
+    options = webdriver.ChromeOptions()
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
+    for flag in ["--headless", "--window-size=500,900", *quiet, *["--no-sandbox"] * (os.geteuid() == 0)]:
+        options.add_argument(flag)
+    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as browser:
+        browser.get((installed.results / "report.html").as_uri())
+        widths = browser.execute_script("return [...document.images].map(image => image.naturalWidth)")
+        assert len(widths) == len(catalog.FIGURES) and min(widths) > 0
+        assert browser.execute_script("return performance.getEntriesByType('resource').length") == 0
+        assert browser.execute_script("return document.documentElement.scrollWidth <= innerWidth")
+        assert browser.execute_script("return [...document.links].every(a => document.querySelector(a.hash))")
+        assert not re.search(r"\bnan\b", browser.find_element("tag name", "body").text)
+        assert browser.get_log("browser") == []
+
+
+def altered(installed, tmp_path, name, change):
+    """A copy of the results in which a job had written another table."""
+    shutil.copytree(installed.results, tmp_path, dirs_exist_ok=True)
+    write_table(tmp_path / name, change(read_table(tmp_path / name)))
+    assert list(faults(tmp_path)) == [f"{name} has changed since its job wrote it"]
+    provenance = json.loads((tmp_path / "provenance.json").read_text())
+    provenance["artifacts"][name]["sha256"] = file_digest(tmp_path / name)
+    (tmp_path / "provenance.json").write_text(json.dumps(provenance))
+    return compare(installed.results, tmp_path)
+
+
+def test_verify_tells_chance_from_change_and_says_where(installed, tmp_path):
+    def shifted(table, by, rows=slice(None)):
+        table.loc[rows, ["mean", "ci_low", "ci_high"]] += by * (table["ci_high"] - table["mean"]).to_numpy()[rows, None]
+        return table
+
+    assert "every file matches" in installed("verify", "results/smoke")
+    assert compare(installed.results, installed.results).verdict == "identical"
+    near = altered(installed, tmp_path, "tables/final_summary.parquet", lambda table: shifted(table, 0.5))
+    assert near.verdict == "statistically consistent"
+    far = altered(installed, tmp_path, "tables/final_summary.parquet", lambda table: shifted(table, 99, [1]))
+    assert far.verdict == "different" and "task cartpole, depth 3, width 32" in far.where[2]
+    assert "config radius: 10.0 against 20.0" in installed("verify", "results/smoke", "reference", fails=True)
+    assert "not a finished study" in installed("verify", "config", fails=True)
+
+
+def test_the_reference_is_whole_and_is_redrawn_without_training(installed):
+    assert list(faults(ROOT / "results/reference")) == []
+    installed("redraw")
+    out = installed.folder / "results/_redrawn"
+    assert {path.stem for path in (out / "figures").glob("*.pdf")} == set(catalog.FIGURES)
+    ours, published = (
+        re.sub(r'"data:[^"]*"', "", (each / "report.html").read_text()) for each in (out, ROOT / "results/reference")
+    )
+    assert ours == published
+
+
+def test_one_figure_in_another_style(installed):
+    installed(
+        "redraw", "--figure", "figure3", "--format", "svg", "--width", "5", "--font", "DejaVu Serif", "--out", "one"
+    )
+    assert sorted(path.name for path in (installed.folder / "one/figures").iterdir()) == ["figure3.png", "figure3.svg"]
+    svg = (installed.folder / "one/figures/figure3.svg").read_text()
+    assert 'width="360pt"' in svg and "DejaVuSerif" in svg
+    assert "did you mean 'figure2'" in installed("redraw", "--figure", "figure 2", fails=True)
+    assert "holds a study" in installed("redraw", "--out", "results/smoke", fails=True)

@@ -1,0 +1,105 @@
+"""Kills at random moments, and a full disk. KILLS=40 in the environment gives the long version."""
+
+import os
+import random
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+import time
+from collections import Counter
+from contextlib import suppress
+
+import psutil
+import pytest
+from project import Project
+
+
+@pytest.fixture(scope="module")
+def undisturbed(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("calm"))
+    project.run()
+    return project
+
+
+def running_jobs(process):
+    found = {}
+    with suppress(psutil.Error):
+        for child in psutil.Process(process.pid).children(recursive=True):
+            if "-P" in (words := child.cmdline()):
+                found[child] = re.search(r"(\w+)\.py$", words[2])[1]
+    return found
+
+
+def strike(process, victim, delay):
+    """Kill at the first moment after the delay at which a job runs. Return its stage, or None if the run ended."""
+    while process.poll() is None and not running_jobs(process):
+        time.sleep(0.02)
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(delay)
+    while process.poll() is None:
+        for job, stage in running_jobs(process).items():
+            with suppress(psutil.NoSuchProcess):
+                kills = {"job": job.kill, "snakemake": process.kill}
+                kills.get(victim, lambda: os.killpg(process.pid, signal.SIGKILL))()
+                process.wait()
+                return stage
+        time.sleep(0.02)
+    return None
+
+
+def test_kills_at_random_moments(undisturbed, tmp_path):
+    project, rng, wanted = Project(tmp_path), random.Random(0), int(os.environ.get("KILLS", 6))
+    kills, finished, patience, started = Counter(), Counter(), 2.0, []
+    try:
+        while True:
+            victim = ("job", "snakemake", "both")[kills.total() % 3]
+            with (tmp_path / f"printed{len(started)}").open("w+") as log:
+                started.append(process := project.start(project.command(), stdout=log, start_new_session=True))
+                stage = strike(process, victim, rng.uniform(0, patience) if kills.total() < wanted else None)
+                log.seek(0)
+                printed = log.read()
+            done = re.findall(r"Finished jobid: \d+ \(Rule: (policy|td_job|collect|tables|\w+_figures)\)", printed)
+            finished.update(done)
+            patience = 2.0 if done else 1.6 * patience
+            if stage:
+                kills[stage, victim] += 1
+            elif process.returncode:
+                assert "--unlock" in printed, printed[-3000:]
+                project.run("--unlock")
+            else:
+                assert project.published() == undisturbed.published()
+                assert finished["policy"] <= 1 and finished["td_job"] <= len(list(project.results().rglob("*.npz")))
+                if kills.total() >= wanted:
+                    break
+                shutil.rmtree(tmp_path / "results")
+                finished.clear()
+    finally:
+        for process in started:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+    print(f"{kills.total()} kills:", dict(kills))
+
+
+@pytest.mark.skipif(
+    not shutil.which("unshare") or subprocess.run(["unshare", "--mount", "true"]).returncode != 0,
+    reason="mounting a small disk needs root",
+)
+def test_a_full_disk(undisturbed, tmp_path):
+    """The disk holds the results and Snakemake's own records, and fills up while the tables or figures are written."""
+    project = Project(tmp_path)
+    run = shlex.join(map(str, project.command("--directory", "disk")))
+    script = f"""
+        mkdir disk && mount -t tmpfs -o size=20m tmpfs disk && mkdir disk/results
+        cp -r {shlex.quote(str(undisturbed.folder))}/results/_store disk/results/
+        {run} --until td_job
+        head -c $(( $(df -B1 --output=avail disk | tail -1) - 150000 )) /dev/zero > disk/filler
+        {run} && exit 1
+        rm disk/filler
+        echo SPACE AGAIN
+        {run} && cp -r disk/results results
+    """
+    full, again = project.call(["unshare", "--mount", "bash", "-c", script]).split("SPACE AGAIN")
+    assert re.search("the disk is full|No space left", full) and "rule td_job" not in again
+    assert project.published() == undisturbed.published()

@@ -1,0 +1,166 @@
+"""Logged transitions as people save them."""
+
+import warnings
+
+import gymnasium
+import logged
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from neural_td.errors import DataError
+from neural_td.logs import columns, formats, read_log
+
+TABLE = logged.walk(12).assign(obs_1=0.1 + 0.2, next_obs_1=0.1 + 0.2)
+CLEAN = TABLE.to_csv(index=False)
+
+
+@pytest.fixture(autouse=True)
+def small_pieces(monkeypatch):
+    monkeypatch.setattr(formats, "PIECE", 17)
+
+
+def read(tmp_path, content, name="log.csv"):
+    (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return read_log(tmp_path / name)
+
+
+def assert_clean(log):
+    np.testing.assert_array_equal(log.states, TABLE[["obs_0", "obs_1"]])
+    np.testing.assert_array_equal(log.next_states, TABLE[["next_obs_0", "next_obs_1"]])
+    np.testing.assert_array_equal(np.c_[log.rewards, log.terminated], TABLE[["reward", "terminated"]].astype(float))
+    np.testing.assert_array_equal(log.ends, np.flatnonzero(TABLE["terminated"]) + 1)
+
+
+SAVED = {
+    "clean": CLEAN,
+    "semicolons": TABLE.to_csv(index=False, sep=";"),
+    "decimal commas": "sep=;\n" + TABLE.to_csv(index=False, sep=";", decimal=","),
+    "tabs": TABLE.to_csv(index=False, sep="\t"),
+    "a byte-order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "old Mac line ends": CLEAN.replace("\n", "\r"),
+    "capitals": CLEAN.upper(),
+    "mixed flags": CLEAN.replace("False", "0", 20).replace("True", "true", 3),
+    "another order": TABLE.iloc[:, ::-1].to_csv(index=False),
+    "an index": TABLE.to_csv(),
+    "blank rows": "\n" + CLEAN.replace("\n", "\n\n,,,,,,\n  \n", 30) + "\n\n",
+    "spaces": CLEAN.replace(",", " , "),
+    "quotes": TABLE.to_csv(index=False, quoting=1),
+    "a trailing separator": CLEAN.replace("\n", ",\n"),
+    "a note in cp1252": TABLE.assign(note="café, fine").to_csv(index=False).encode("cp1252"),
+    "no episode column": TABLE.drop(columns="episode").to_csv(index=False),
+    "named episodes": TABLE.assign(episode="run " + TABLE["episode"].astype(str)).to_csv(index=False),
+    "done with truncated": TABLE.rename(columns={"terminated": "done"}).assign(truncated=0).to_csv(index=False),
+}
+
+
+@pytest.mark.parametrize("way", SAVED)
+def test_a_csv_file_as_people_save_it(tmp_path, way):
+    assert_clean(read(tmp_path, SAVED[way]))
+
+
+def test_parquet_and_npz(tmp_path):
+    TABLE.rename(columns=str.title).set_index(TABLE.index * 2).to_parquet(tmp_path / "log.parquet")
+    np.savez(tmp_path / "columns.npz", **TABLE)
+    arrays = {"obs": TABLE[["obs_0", "obs_1"]], "next_obs": TABLE[["next_obs_0", "next_obs_1"]], "seed": 3}
+    np.savez(tmp_path / "arrays.npz", rewards=TABLE[["reward"]], terminated=TABLE["terminated"], **arrays)
+    for name in ("log.parquet", "columns.npz", "arrays.npz"):
+        assert_clean(read_log(tmp_path / name))
+
+
+def with_cell(column, value, **options):
+    table = TABLE.astype(object)
+    table.loc[40, column] = value
+    return table.to_csv(index=False, **options)
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "message"),
+    [
+        (CLEAN.replace("terminated", "done"), "a.csv", "column done is ambiguous.*Rename it"),
+        (with_cell("reward", np.nan), "a.csv", "line 42, column reward is empty or NaN. Give a number"),
+        ("\n\n" + with_cell("obs_1", "inf"), "a.csv", "line 44, column obs_1 holds 'inf'"),
+        (with_cell("obs_0", "1.2.3"), "a.csv", "line 42, column obs_0 holds '1.2.3'"),
+        (with_cell("reward", "1,234", sep=";"), "a.csv", "line 42, column reward .* decimals or thousands"),
+        (with_cell("terminated", 2), "a.csv", "line 42, column terminated holds '2'. Give true"),
+        (with_cell("episode", None), "a.csv", "line 42, column episode is empty"),
+        (TABLE.drop(columns="next_obs_1").to_csv(), "a.csv", "column next_obs_1 is missing"),
+        (TABLE.assign(Reward=0).to_csv(), "a.csv", "column reward appears twice"),
+        (TABLE.to_csv(index_label=False), "a.csv", "line 2 has more fields"),
+        (CLEAN + "1,1,1,1,1,1,1,1,1\n", "a.csv", f"line {len(TABLE) + 2} has more fields"),
+        (CLEAN[:-45], "a.csv", f"line {len(TABLE) + 1}, column"),
+        (CLEAN.splitlines()[0], "a.csv", "no rows"),
+        (CLEAN.encode("utf-16"), "a.csv", "not UTF-8"),
+        ("", "a.csv", "empty"),
+        (CLEAN, "a.xlsx", "must end in"),
+        (CLEAN, "a.parquet", "not a whole Parquet file"),
+        (CLEAN, "a.npz", "not a whole NPZ file"),
+    ],
+    ids=lambda value: str(value)[-25:],
+)
+def test_a_wrong_file_is_refused_with_the_place_and_the_remedy(tmp_path, content, name, message):
+    with pytest.raises(DataError, match=f"{name}: .*{message}"):
+        read(tmp_path, content, name)
+
+
+def test_images_and_logs_past_the_limit_are_refused(tmp_path, monkeypatch):
+    np.savez(tmp_path / "pixels.npz", obs=np.zeros((4, 8, 8)))
+    with pytest.raises(DataError, match="Images are not supported"):
+        read_log(tmp_path / "pixels.npz")
+    monkeypatch.setattr(columns, "MAX_ROWS", 50)
+    with pytest.raises(DataError, match="the limit is 50 rows"):
+        read(tmp_path, CLEAN)
+
+
+def test_minari_episodes_of_3_and_2_steps_give_5_transitions(tmp_path, monkeypatch):
+    minari = pytest.importorskip("minari")
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    episodes = [
+        minari.data_collector.EpisodeBuffer(
+            observations=np.arange(n + 1), actions=[0] * n, rewards=[1.0] * n,
+            terminations=[False] * (n - 1) + [n == 3], truncations=[False] * (n - 1) + [n == 2],
+        )
+        for n in (3, 2)
+    ]  # fmt: skip
+    spaces = {"observation_space": gymnasium.spaces.Discrete(4), "action_space": gymnasium.spaces.Discrete(2)}
+    with warnings.catch_warnings(action="ignore"):
+        minari.create_dataset_from_buffers("mine/count-v0", episodes, **spaces)
+    log = read_log(tmp_path / "mine/count-v0")
+    assert (log.states.argmax(1).tolist(), log.next_states.argmax(1).tolist()) == ([0, 1, 2, 0, 1], [1, 2, 3, 1, 2])
+    np.testing.assert_array_equal(log.returns(0.5), [1.75, 1.5, 1, np.nan, np.nan])
+
+
+def test_interleaved_episodes_are_untangled_and_shuffled_rows_have_no_returns(tmp_path):
+    woven = TABLE.iloc[np.argsort(TABLE.groupby("episode").cumcount().to_numpy(), kind="stable")]
+    assert_clean(log := read(tmp_path, woven.to_csv()))
+    assert woven.index[log.order].tolist() == list(TABLE.index)
+    shuffled = read(tmp_path, TABLE.drop(columns="episode").sample(frac=1, random_state=0).to_csv())
+    assert not shuffled.ordered and np.isnan(shuffled.returns(0.9)).all()
+
+
+def test_a_return_counts_only_where_the_missing_tail_is_negligible(tmp_path):
+    log = read(tmp_path, logged.endless(2, 100).to_csv())
+    returns = log.returns(0.9)
+    assert np.isfinite(returns).reshape(2, 100).sum(axis=1).tolist() == [13, 13]  # 0.9^88 < 1e-4
+    np.testing.assert_allclose(returns[np.isfinite(returns)], 10, rtol=1e-4)
+    assert np.isnan(log.returns(0.99)).all()
+
+
+@pytest.fixture(scope="module", params=["many", "one"])
+def some_log(request, tmp_path_factory):
+    table = logged.walk(40) if request.param == "many" else logged.endless(1, 300).assign(reward=np.sin(range(300)))
+    return read(tmp_path_factory.mktemp("log"), table.to_csv())
+
+
+@given(st.floats(0, 0.95), st.integers(1, 9), st.integers(0, 100))
+def test_splits_cover_the_log_and_keep_its_returns(some_log, gamma, steps, seed):
+    log, units = some_log, some_log.split(seed)
+    rows = {name: np.concatenate([np.arange(*unit) for unit in each]) for name, each in units.items()}
+    assert sorted(np.concatenate(list(rows.values()))) == list(range(len(log)))
+    apart = rows["held_out"]
+    found = log.episodes(units["held_out"], 20, 1000).returns(gamma)[0]
+    np.testing.assert_allclose(found, log.returns(gamma)[apart[:20]], atol=1e-9)
+    ahead = log.ahead(apart, steps, gamma, log.left[apart])
+    by_hand = [log.rewards[i : i + n] @ gamma ** np.arange(n) for i, n in zip(apart, ahead.spans, strict=True)]
+    np.testing.assert_allclose(ahead.rewards, by_hand, atol=1e-9)

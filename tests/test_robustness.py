@@ -1,0 +1,129 @@
+"""The robustness experiments, the fits that are made to them, and the claims' rules."""
+
+from dataclasses import replace
+
+import numpy as np
+import oracle
+import pytest
+import torch
+from scipy import stats
+
+import neural_td as ntd
+from neural_td.claims import CLAIMS
+from neural_td.config import parse_study
+from neural_td.engines import Learner, Problem, run_learners
+from neural_td.metrics import METRICS
+from neural_td.study.job import Result
+from neural_td.study.plan import Plan
+from neural_td.tables.needed_radius import HEADLINE, radius_tables
+from neural_td.tables.robustness import tuning
+from neural_td.tables.runs import Finished
+from neural_td.tables.statistics import share_interval
+
+PLAN = Plan(parse_study({"study": "x", "tasks": "cartpole"}))
+
+
+def cells(experiment, plan=PLAN):
+    return [cell for cell in plan.cells if cell.experiment == experiment]
+
+
+def finished(experiment, final_error, capped=lambda setting: False):
+    """Made-up results, whose errors all start at 1."""
+    for cell in cells(experiment):
+        curves = np.ones((cell.setting.seeds, 2, len(METRICS)))
+        curves[:, 1] = np.reshape(final_error(cell), (-1, 1))
+        yield Finished(cell, Result(curves, None, None, [1, 1, 1], capped(cell.setting), "numba", "cpu"))
+
+
+@pytest.mark.parametrize("ball", [None, ntd.Ball(0.7)])
+def test_the_linearised_network_is_linear_td_on_autograd_features(ball):
+    net, data = ntd.Network.initialize(5, 12, 3), oracle.random_path(200)
+
+    def features(state):
+        return torch.cat([g.ravel() for g in oracle.gradient(net, net.weights, state)]).numpy()
+
+    w = 0 * features(data.states[0])
+    for s, r, s2, ended in zip(data.states, data.rewards, data.next_states, data.terminated, strict=True):
+        here, there = (net.value(x) + features(x) @ w for x in (s, s2))
+        w = w + 0.2 * (r + 0.9 * there * (not ended) - here) * features(s)
+        w *= min(1, ball.radius / np.linalg.norm(w)) if ball else 1
+    steady, wild = (
+        Learner(net, lambda t: t, lambda t, a=a: np.full(len(t), a), b) for a, b in [(0.2, ball), (1e4, None)]
+    )
+    outcome, lost = run_learners([steady, wild], Problem(data, 0.9, np.array([0, 7, 200])), "linearised")
+    np.testing.assert_allclose(np.concatenate(outcome.offsets, axis=None), w, atol=1e-10)
+    assert lost.diverged[-1] and not outcome.diverged.any()
+
+
+def test_the_baselines_have_one_total_radius():
+    assert {round(c.setting.total_radius, 9) for c in cells("baselines") if c.arm != "plain decay"} == {20}
+
+
+def test_a_variation_changes_one_thing():
+    base = {cell.arm: cell for cell in cells("sensitivity") if cell.variant == "as configured"}
+    for cell in cells("sensitivity"):
+        changed = {key for key, value in vars(cell.setting).items() if value != getattr(base[cell.arm].setting, key)}
+        expected = cell.variant != "as configured" and not (cell.arm == "constant" and "reference" in cell.variant)
+        assert len(changed - {"log_every"}) + (cell.source != base[cell.arm].source) == expected, cell
+
+
+def test_a_new_width_or_task_leaves_the_old_jobs_as_they_are():
+    wider = Plan(parse_study({"study": "x", "tasks": ["cartpole", "acrobot"], "widths": [32, 64, 128, 256, 512]}))
+    assert all(wider.jobs[name] == job for name, job in PLAN.jobs.items())
+
+
+@pytest.mark.parametrize("p", [0.5, 0.0, -0.3])
+def test_a_known_exponent_is_recovered_under_every_definition(p):
+    def error(cell):
+        needed = 12 * (cell.setting.width / 90) ** -p * np.exp(np.random.default_rng(0).normal(0, 0.1, 10))
+        return np.clip(1 - np.log(3 * cell.setting.total_radius / needed) / np.log(3), 0, 1)
+
+    exponents = radius_tables(list(finished("radius_sweep", error)))[1]
+    np.testing.assert_allclose(exponents["estimate"], p, atol=0.06)
+    assert exponents["ci_low"].notna().all()
+
+
+def test_no_exponent_is_claimed_from_outside_the_range_or_from_capped_widths():
+    _, flat = radius_tables(list(finished("radius_sweep", lambda cell: 0.1)))
+    assert flat["ci_high"].isna().all() and (flat["outside"] == 1).all()
+
+    def error(cell):
+        return 1.0 if cell.setting.width == 32 else min(1, 2 / cell.setting.total_radius)
+
+    _, capped = radius_tables(list(finished("radius_sweep", error, lambda setting: setting.width == 32)))
+    assert capped.query("definition == @HEADLINE")["estimate"].tolist() == pytest.approx([0, 0], abs=1e-9), HEADLINE
+
+
+def test_steps_are_chosen_away_from_the_reported_runs():
+    def error(cell):
+        if cell.arm == "unprojected" and cell.setting.step_size > 0.05:
+            return np.r_[np.nan, np.zeros(9)]
+        best = 0.003 if cell.setting.split == "held_out" else {"constant": 0.3}.get(cell.arm, 5)
+        return abs(np.log(cell.setting.step_size / best))
+
+    table, chosen = tuning(list(finished("step_grid", error)), 0.1)
+    table = table.query("metric == 'value_error'")
+    assert table["step_size"].tolist() == pytest.approx([0.3, 1, 0.03])
+    assert table["at_edge"].tolist() == [False, True, False]
+    assert {each.cell.setting.split for each in chosen} == {"held_out"}
+    seeds = {
+        split: {s for c in cells("step_grid") if c.setting.split == split for s in c.setting.seed_range}
+        for split in ("validation", "held_out")
+    }
+    assert not seeds["validation"] & (seeds["held_out"] | set(range(1000)))
+    assert replace(chosen[0].cell.setting, log_every=20, seeds=20) in [cell.setting for cell in cells("main")]
+
+
+@pytest.mark.parametrize("claim", [c for chapter in CLAIMS.values() for c in chapter.values()], ids=lambda c: c.text)
+def test_each_rule_can_return_every_verdict(claim):
+    rule = claim.rule
+    step = (abs(rule.support) or 1) / 10 * (1 if rule.below else -1)
+    good, bad = rule.support - step, rule.refute + step
+    assert rule.verdict(*sorted([good, good - step])) == "supported"
+    assert rule.verdict(*sorted([bad, rule.refute])) == "contradicted"
+    assert rule.verdict(*sorted([good, bad])) == rule.verdict(np.nan, np.nan) == "inconclusive"
+
+
+@pytest.mark.parametrize("good", [0, 3, 10])
+def test_shares_have_exact_intervals(good):
+    assert share_interval(np.arange(10) < good)[1:] == pytest.approx(stats.binomtest(good, 10).proportion_ci())
