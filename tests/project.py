@@ -66,7 +66,9 @@ class Project:
 
     def pending(self, *arguments, **changes):
         """The rules that a run would start."""
-        return set(re.findall(r"^(?:local)?rule (\w+):", self.run(*arguments, "--dry-run", **changes), re.M)) - {"all"}
+        return set(re.findall(r"^ *(?:local)?rule (\w+):", self.run(*arguments, "--dry-run", **changes), re.M)) - {
+            "all"
+        }
 
     def results(self, study="tiny"):
         return self.folder / "results" / study

@@ -96,21 +96,19 @@ def test_a_new_width_runs_only_its_own_jobs(project):
 
 
 def test_a_new_study_trains_no_policy_and_survives_divergence(project):
-    changes = {"step_size": 300, "sampling": "iid", "widths": [32], "arms": {"<i>mine": {"exponent": 1}}}
+    changes = {"step_size": 300, "sampling": "iid", "widths": [32], "arms": {"my<i>": {"exponent": 1}}}
     printed = project.run(study="wild", robustness=FEW, **changes)
     assert ": reusing results/_store/policies" in printed and ": returns" not in printed
     runs = pd.read_parquet(project.results("wild") / "tables/runs.parquet").query("experiment == 'main'")
     assert runs.groupby("arm")["status"].unique().map(list).to_dict() == {
-        "<i>mine": ["completed"],
+        "my<i>": ["completed"],
         "constant": ["completed"],
         "decaying": ["completed"],
         "unprojected": ["diverged"],
     }
     page = (project.results("wild") / "report.html").read_text()
     assert (
-        "5 of 20 runs diverged" in page
-        and "&lt;i&gt;mine" in page
-        and not re.search(r"\bnan\b(?![\w+/])", visible(page))
+        "5 of 20 runs diverged" in page and "my&lt;i&gt;" in page and not re.search(r"\bnan\b(?![\w+/])", visible(page))
     )
 
 
@@ -134,7 +132,7 @@ def test_a_bad_config_starts_no_job(project):
 
 def test_only_td_jobs_on_a_card_ask_for_one(project):
     assert "gpu=" not in project.run("--dry-run", study="cpu", device="cpu", seeds=100, widths=[512])
-    jobs = project.run("--dry-run", study="card", device="cuda").split("\nrule ")[1:]
+    jobs = project.run("--dry-run", study="card", device="cuda").replace("    rule ", "rule ").split("\nrule ")[1:]
     assert {job.split(":")[0] for job in jobs if "gpu=1" in job} == {"td_job"}
 
 

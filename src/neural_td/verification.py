@@ -80,7 +80,7 @@ def _statistical_differences(one: Path, other: Path, names: list[str], freedom: 
             keys = [label for label in _LABELS if label in left]
             rows = left.merge(right, on=keys, suffixes=("", "'"))
             tested.append((name, keys, column, rows, _p_values(rows, column, freedom)))
-    adjusted = holm(np.concatenate([p_values for *_, p_values in tested] or [[]]))
+    adjusted = holm(np.concatenate([np.zeros(0), *(p_values for *_, p_values in tested)]))
     for name, keys, column, rows, _ in tested:
         own, adjusted = adjusted[: len(rows)], adjusted[len(rows) :]
         if count := int((own < LEVEL).sum()):

@@ -34,7 +34,7 @@ FINAL_OUTPUTS = [f"{OUT}/{name}" for name in ARTIFACTS]
 if workflow.is_main_process:
     for path in integrity.damaged(Path(OUT), ARTIFACTS):
         print(f"{path} is not what its job wrote, so a real run sets it aside and makes it again.", file=sys.stderr)
-        if not workflow.dryrun:
+        if not workflow.output_settings.dryrun:
             integrity.set_aside(path)
 
 # `tee` shows a long job's progress and keeps it in the log.

@@ -19,7 +19,7 @@ rule policy:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=growing(1500),
+        mem_mb=growing(costs.POLICY_MEGABYTES),
         runtime=growing(per_task(costs.policy_minutes)),
     params:
         **stage("policy", policy_settings, stored),

@@ -18,7 +18,7 @@ rule theory_seed:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=growing(1500),
+        mem_mb=growing(costs.THEORY_MEGABYTES),
         runtime=growing(costs.theory_minutes(STUDY.theory)),
     params:
         **stage("theory", theory_settings, stored),

@@ -9,7 +9,7 @@ import pandas as pd
 from neural_td.errors import DataError
 from neural_td.evaluation.data import Predictor, Split
 from neural_td.evaluation.result import CONSTANT, LSTD, NETWORK, Evaluation, check_folder
-from neural_td.evaluation.search import search
+from neural_td.evaluation.search import choose
 from neural_td.logs import Log, read_log
 from neural_td.logs.columns import check_size
 from neural_td.tables.statistics import LEVEL
@@ -56,7 +56,7 @@ def evaluate(
     splits = Split.all_of(log, gamma := float(gamma), seed)
     if gamma == 1 and splits["training"].steps(1).discounts.all():
         raise DataError("gamma is 1, but no training episode terminates, so the values are not defined. Lower gamma.")
-    found = search(splits["training"], splits["validation"], seed, progress)
+    found = choose(splits["training"], splits["validation"], seed, progress)
     if not np.isfinite(found.best.score):
         raise DataError("every run diverged. Look for outliers among the observations and rewards.")
     model, test, values = found.best.model, splits["held_out"], np.empty(len(log))

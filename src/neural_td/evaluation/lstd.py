@@ -21,8 +21,8 @@ class Lstd:
     phases: Floats
     level: float
     bandwidth: float
-    ridge: float = np.nan
-    weights: Floats | None = None
+    ridge: float
+    weights: Floats
 
     def features(self, states: Floats) -> Floats:
         angles = ((states - self.mean) @ self.frequencies + self.phases).astype(np.float32)  # a far faster cosine
@@ -38,7 +38,8 @@ def fit_lstd(training: Split, validation: Split, level: float, bandwidth: float,
     rng, rows, states = np.random.default_rng([seed, 6]), training.steps(1), training.states
     spread = np.where(np.ptp(states, axis=0) > 0, states.std(axis=0), np.inf) * states.shape[1] ** 0.5
     frequencies = rng.normal(size=(states.shape[1], FEATURES)) / (bandwidth * spread[:, None])
-    model = Lstd(states.mean(axis=0), frequencies, rng.uniform(0, 2 * np.pi, FEATURES), level, bandwidth)
+    phases = rng.uniform(0, 2 * np.pi, FEATURES)
+    model = Lstd(states.mean(axis=0), frequencies, phases, level, bandwidth, np.inf, np.zeros(FEATURES))
     matrix, vector, count = np.zeros((FEATURES, FEATURES)), np.zeros(FEATURES), min(len(states), MOST_ROWS)
     for start in range(0, count, _PIECE):
         part = slice(start, min(start + _PIECE, count))

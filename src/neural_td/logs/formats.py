@@ -37,7 +37,7 @@ def read_csv(path: Path) -> Iterator[pd.DataFrame]:
         separator, line = max(",;\t", key=header.count), line + 1
         names = next(csv.reader([header], delimiter=separator, skipinitialspace=True))
         options = {"sep": separator, "skip_blank_lines": False, "skipinitialspace": True, "index_col": False}
-        reading = {"float_precision": "round_trip", "low_memory": False, "chunksize": PIECE}
+        reading = {"low_memory": False, "chunksize": PIECE}
         first = line
         try:
             with warnings.catch_warnings():

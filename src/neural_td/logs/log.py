@@ -89,7 +89,10 @@ class Log:
         following = self.left[stops - 1] - 1
         tails = np.minimum(following, tail)
         return Episodes(
-            *(column[rows] for column in (self.states, self.rewards, self.next_states, self.terminated)),
+            self.states[rows],
+            self.rewards[rows],
+            self.next_states[rows],
+            self.terminated[rows],
             lengths=stops - units[:, 0],
             tail_rewards=self.rewards[rows_of(np.c_[stops, stops + tails])],
             tail_lengths=tails,

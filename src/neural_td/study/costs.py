@@ -7,7 +7,7 @@ from neural_td.config.tasks import TaskConfig
 from neural_td.network import weight_count
 from neural_td.study.settings import Setting
 
-# One core of the machine in docs/performance.md. `benchmarks/requests.py` holds these to a finished study.
+# One core of the machine in docs/performance.md. `benchmarks/requests_check.py` holds these to a finished study.
 _SECONDS_PER_STEP = 1e-6
 _SECONDS_PER_WEIGHT_STEP = 3.2e-10
 _SECONDS_PER_WEIGHT_STATE = 2.4e-11
@@ -22,6 +22,7 @@ _CUDA_SECONDS_PER_LAYER_STEP = 7e-5
 _CUDA_SPEEDUP = 10
 
 _INPUTS = 8
+POLICY_MEGABYTES, THEORY_MEGABYTES = 1500, 1000
 
 
 def weights(setting: Setting) -> int:
