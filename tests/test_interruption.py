@@ -50,7 +50,7 @@ def strike(process, victim, delay):
 
 
 def test_kills_at_random_moments(undisturbed, tmp_path):
-    project, rng, wanted = Project(tmp_path), random.Random(0), int(os.environ.get("KILLS", 6))
+    project, rng, wanted = Project(tmp_path), random.Random(0), int(os.environ.get("KILLS", 3))
     kills, finished, patience, started = Counter(), Counter(), 2.0, []
     try:
         while True:

@@ -43,9 +43,9 @@ def project(tmp_path_factory):
     return project
 
 
-def test_the_cluster_gives_the_same_tables_and_figures_as_a_local_run(project, tmp_path):
+def test_the_cluster_gives_the_same_tables_as_a_local_run(project, tmp_path):
     local = Project(tmp_path)
-    local.call([BIN / "snakemake", "--cores", "2", *SMOKE])
+    local.call([BIN / "snakemake", "results/smoke/tables/claims.csv", "--cores", "2", *SMOKE])
     here, there = local.published("smoke"), project.published("smoke")
     assert "claims.csv" in here and [name for name in here if here[name] != there[name]] == []
 

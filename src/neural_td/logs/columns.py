@@ -55,7 +55,7 @@ def _refuse(column: pd.Series, bad: Flags, remedy: str) -> None:
 def _parsed(column: pd.Series, decimal_comma: bool) -> Floats:
     if pd.api.types.is_numeric_dtype(column):
         return column.to_numpy(np.float64, na_value=np.nan)
-    text = column.astype(str).str.strip().str.lower().replace({"true": "1", "false": "0"})
+    text = column.astype(str).str.strip().str.lower().str.replace("−", "-").replace({"true": "1", "false": "0"})
     if decimal_comma:
         grouped = text.str.fullmatch(r"-?[1-9]\d{0,2},\d{3}").to_numpy(bool)
         if grouped.sum() == text.str.contains(",").sum():

@@ -6,7 +6,7 @@ from pathlib import Path
 import jupytext
 import nbformat
 import papermill
-from nbconvert import HTMLExporter
+from nbconvert import TemplateExporter
 
 from neural_td.files import write_text, writing
 from neural_td.pages import templates
@@ -26,7 +26,7 @@ def render(source: Path, folder: Path) -> None:
             language="python",
             progress_bar=False,
         )
-    exporter = HTMLExporter(raw_template=(source / "page.html.j2").read_text(encoding="utf-8"))
+    exporter = TemplateExporter(raw_template=(source / "page.html.j2").read_text(encoding="utf-8"))
     style = templates().get_template("style.html").render()
     page, _ = exporter.from_notebook_node(done, resources={"study": stored_study(folder).study, "style": style})
     write_text(folder / "report.html", page)
