@@ -25,6 +25,7 @@ def plot(table: pd.DataFrame) -> None:
     sns.set_theme("paper", "whitegrid", "colorblind")
     grid = sns.relplot(long, x="width", y="time", hue=" ", style="activation", col="work", kind="line", height=3)
     grid.set(xscale="log", yscale="log", xticks=list(speed.SIZES), xticklabels=list(speed.SIZES))
+    grid.tick_params(which="minor", labelbottom=False)
     grid.set_titles("{col_name}").set_ylabels("µs per step and seed, on one core")
     grid.savefig(OUT / "speed.png", dpi=130)
 

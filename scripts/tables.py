@@ -5,6 +5,7 @@ from typing import Any
 
 from neural_td.config import parse_study
 from neural_td.stage import run_stage
+from neural_td.study.experiments import with_step_size
 from neural_td.study.plan import Plan
 from neural_td.tables.comparison import comparison_table, pairs, pooled_table
 from neural_td.tables.needed_radius import radius_tables
@@ -19,7 +20,8 @@ COMPARED = ("main", "baselines", "sensitivity")
 def main(config: dict[str, Any], folder: str) -> None:
     plan, out = Plan(parse_study(config)), Path(folder)
     finished = gather(plan.cells, out)
-    choices, tuned = tuning(of_experiment(finished, "step_grid"), plan.study.step_size)
+    steps = {task: with_step_size(plan.study, task).step_size for task in plan.study.tasks}
+    choices, tuned = tuning(of_experiment(finished, "step_grid"), steps)
     runs = runs_table(finished)
     compared = pairs([*(each for each in finished if each.cell.experiment in COMPARED), *tuned])
     tables = {

@@ -99,3 +99,10 @@ def test_the_tutorial(tmp_path, monkeypatch, briefly):
     assert (
         names["run"].distance <= 20.001 and names["outcome"].curve("n_error")[-1] < names["outcome"].curve("n_error")[0]
     )
+
+
+def test_a_reward_that_training_never_sees(tmp_path, briefly):
+    table = logged.walk(60).assign(reward=0.0)
+    table.to_parquet(tmp_path / "log.parquet")
+    table.loc[read_log(tmp_path / "log.parquet").split(0)["validation"][0, 0], "reward"] = 1.0
+    np.testing.assert_allclose(evaluated(tmp_path, table, 0.9).values, 0, atol=1e-5)

@@ -101,7 +101,7 @@ def test_steps_are_chosen_away_from_the_reported_runs():
         best = 0.003 if cell.setting.split == "held_out" else {"constant": 0.3}.get(cell.arm, 5)
         return abs(np.log(cell.setting.step_size / best))
 
-    table, chosen = tuning(list(finished("step_grid", error)), 0.1)
+    table, chosen = tuning(list(finished("step_grid", error)), {"cartpole": 0.1})
     table = table.query("metric == 'value_error'")
     assert table["step_size"].tolist() == pytest.approx([0.3, 1, 0.03])
     assert table["at_edge"].tolist() == [False, True, False]
@@ -127,3 +127,10 @@ def test_each_rule_can_return_every_verdict(claim):
 @pytest.mark.parametrize("good", [0, 3, 10])
 def test_shares_have_exact_intervals(good):
     assert share_interval(np.arange(10) < good)[1:] == pytest.approx(stats.binomtest(good, 10).proportion_ci())
+
+
+def test_a_step_of_one_over_root_t_is_the_one_that_is_varied():
+    plan = Plan(parse_study({"study": "x", "tasks": "cartpole", "steps": 400, "step_schedule": "inverse_sqrt_horizon"}))
+    steps = {cell.variant: cell.setting for cell in cells("sensitivity", plan)}
+    assert (steps["step size × 3"].step_size, steps["step size × 3"].step_schedule) == (pytest.approx(0.15), "constant")
+    assert 0.05 in {cell.setting.step_size for cell in cells("step_grid", plan)}

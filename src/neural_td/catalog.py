@@ -90,7 +90,7 @@ FIGURES = {
         "Error against step size",
         "final_summary.parquet",
         "Means and 95% intervals on the validation seeds and episodes, with a ring around each arm's choice. A step "
-        "at which a seed diverged has no point.",
+        f"at which a seed diverged has no point. {_CONSTANT}",
     ),
     "sensitivity": Entry(
         "robustness",
@@ -110,8 +110,8 @@ FIGURES = {
         "robustness",
         "True and learned values over the visited states",
         "learned_values.parquet",
-        "Held-out states of the task with the fewest features, by the first two. Learned values are means over "
-        "seeds, on the same colour scale as the true ones.",
+        "Held-out states of the task with the fewest features, by the first two, or by the number of a discrete "
+        "state. Learned values are means over seeds, on the same scale as the true ones.",
     ),
     "learned_episode": Entry(
         "robustness",

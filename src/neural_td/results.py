@@ -10,6 +10,7 @@ from neural_td.config import Study, parse_study
 from neural_td.files import read_json
 from neural_td.tables.storage import read_table
 
+ERRORS = ("bellman_error", "value_error")
 METRIC_NAMES = {
     "bellman_error": "Bellman error",
     "value_error": "true value error",

@@ -34,6 +34,8 @@ def _nonlinearity(results: Results) -> Interval:
 
 
 def _travel(results: Results) -> Interval:
+    if max(results.study.widths) <= results.study.reference_width:  # the decaying ball is never the smaller
+        return UNKNOWN
     runs = _widest(results, "constant")
     return _over_seeds(runs, runs["distance"] / _widest(results, "decaying")["radius"].iloc[0])
 
@@ -42,8 +44,8 @@ def _fit(results: Results) -> Interval:
     width = min(results.study.widths, key=lambda each: abs(np.log(each / 100)))
     final = results.table("final_summary.parquet", experiment="main", metric="value_error")
     constants = final.groupby("task")["best_constant"].first().drop(flat_tasks(results)).dropna()
-    runs = where(results.table("runs.parquet"), experiment="main", arm="constant", width=width)
-    runs = runs[runs["task"].isin(constants.index)]
+    runs = where(results.table("runs.parquet"), experiment="main", arm="constant", width=width, capped=False)
+    runs = runs[runs["task"].isin(constants.index) & (50 <= width <= 200)]
     return _over_seeds(runs, runs["value_error"] / runs["task"].map(constants).astype(float))
 
 
@@ -79,7 +81,8 @@ CLAIMS = {
     "fit": Claim(
         "Widths near 100 approximate well",
         "§4",
-        "the constant arm's value error ÷ the best constant prediction's, on tasks whose value varies",
+        "the constant arm's value error ÷ the best constant prediction's, at the width from 50 to 200 that is "
+        "nearest 100, on tasks whose value varies",
         below(1),
         _fit,
     ),

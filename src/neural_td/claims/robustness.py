@@ -1,11 +1,13 @@
 """What a sceptic would ask of the paper's comparison."""
 
+import numpy as np
+
 from neural_td.claims.paper import pooled
 from neural_td.claims.rules import UNKNOWN, Claim, above, below, interval_of, largest
 from neural_td.results import Results
 from neural_td.tables.comparison import ALL_TASKS
 from neural_td.tables.needed_radius import HEADLINE
-from neural_td.tables.statistics import Interval, mean_interval
+from neural_td.tables.statistics import Interval, mean_interval, share_interval
 
 _SOURCE = "ours"
 
@@ -17,7 +19,13 @@ def _worst_variation(results: Results) -> Interval:
 
 def _opposite(results: Results) -> Interval:
     ranked = results.table("disagreement.parquet", experiment="main", ranked=True)
-    return UNKNOWN if ranked.empty else mean_interval(ranked.groupby("seed")["opposite"].mean().to_numpy())
+    if ranked.empty:
+        return UNKNOWN
+    # The t interval over seeds has no width when they all agree, so it is widened to the exact one over pairs.
+    seeds = mean_interval(ranked.groupby("seed")["opposite"].mean().to_numpy())
+    pairs = share_interval(ranked["opposite"].to_numpy())
+    low, high = np.clip([np.minimum(seeds.ci_low, pairs.ci_low), np.maximum(seeds.ci_high, pairs.ci_high)], 0, 1)
+    return Interval(seeds.estimate, low, high)
 
 
 CLAIMS = {

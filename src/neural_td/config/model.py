@@ -116,6 +116,9 @@ class Study(Section):
     def chapters(self) -> list[str]:
         return ["main", *(name for name in ("robustness", "theory") if getattr(self, name).enabled)]
 
+    def radius_of(self, arm: Arm, width: Any) -> Any:
+        return (arm.radius or self.radius) * ((arm.reference_width or self.reference_width) / width) ** arm.exponent
+
     def seeds_of(self, branch: Theory | Robustness) -> range:
         return range(self.first_seed, self.first_seed + (branch.seeds or min(self.seeds, 10)))
 

@@ -83,7 +83,7 @@ class TaskConfig(Section):
     @property
     def has_two_behaviours(self) -> bool:
         """An SB3 policy can act greedily or stochastically. The others act as they act."""
-        return self.kind in ("trained", "checkpoint")
+        return self.kind in ("trained", "checkpoint") and self.policy.algorithm != "td3"
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -92,7 +92,7 @@ class TaskConfig(Section):
         if self.log and self.policy != PolicyConfig():
             raise KeyProblem("policy", "a log needs no policy")
         if self.stochastic and not self.has_two_behaviours:
-            raise KeyProblem("stochastic", "applies to SB3 policies alone")
+            raise KeyProblem("stochastic", "applies only to SB3 policies other than TD3")
         if self.path_steps < 2 * self.steps:
             raise KeyProblem(
                 "path_steps",

@@ -12,26 +12,23 @@ from neural_td.evaluation.result import CONSTANT, LSTD, NETWORK, Evaluation, che
 from neural_td.evaluation.search import choose
 from neural_td.logs import Log, read_log
 from neural_td.logs.columns import check_size
-from neural_td.tables.statistics import LEVEL
+from neural_td.tables.statistics import mean_interval
 from neural_td.transitions import Transitions
 
 __all__ = ["Evaluation", "check_folder", "evaluate"]
 
-_RESAMPLES, _MOST_BLOCKS = 2000, 500
-
 
 def _test(test: Split, predictors: dict[str, Predictor]) -> pd.DataFrame:
-    """Rows of one episode err together, so the intervals resample whole episodes, the same for each predictor."""
+    """Rows of one episode err together, so the interval is Student's over episodes, weighted by their lengths."""
     known, lengths = np.isfinite(test.returns), test.units[:, 1] - test.units[:, 0]
-    blocks = np.unique(np.repeat(np.arange(len(lengths)) % _MOST_BLOCKS, lengths)[known], return_inverse=True)[1]
-    sizes, one_step, rows = np.bincount(blocks), test.steps(1), {}
-    draws = np.random.default_rng(0).integers(max(1, len(sizes)), size=(_RESAMPLES, len(sizes)))
+    episodes = np.unique(np.repeat(np.arange(len(lengths)), lengths)[known], return_inverse=True)[1]
+    sizes, one_step, rows = np.bincount(episodes), test.steps(1), {}
     for name, predict in predictors.items():
-        squares = np.bincount(blocks, (predict(test.states) - test.returns)[known] ** 2)
-        error = np.sqrt(squares.sum() / sizes.sum()) if len(sizes) else np.nan
-        low, high = np.nan, np.nan
-        if len(sizes) > 1:
-            low, high = np.quantile(np.sqrt(squares[draws].sum(1) / sizes[draws].sum(1)), [LEVEL / 2, 1 - LEVEL / 2])
+        error, low, high = np.nan, np.nan, np.nan
+        if len(sizes):
+            squares = np.bincount(episodes, (predict(test.states) - test.returns)[known] ** 2)
+            mean = squares.sum() / sizes.sum()
+            error, low, high = np.sqrt(np.maximum(mean_interval(mean + (squares - mean * sizes) / sizes.mean()), 0))
         td_error = np.sqrt(np.mean(one_step.errors(predict) ** 2))
         rows[name] = {"rms_error": error, "ci_low": low, "ci_high": high, "td_error": td_error}
     return pd.DataFrame(rows).T
@@ -61,8 +58,6 @@ def evaluate(
         raise DataError("every run diverged. Look for outliers among the observations and rewards.")
     model, test, values = found.best.model, splits["held_out"], np.empty(len(log))
     values[log.order] = model.value(log.states)
-    known = splits["training"].returns[np.isfinite(splits["training"].returns)]
-    constant = known.mean() if len(known) else found.level
-    errors = _test(test, {NETWORK: model.value, LSTD: found.lstd, CONSTANT: lambda x: np.full(len(x), constant)})
+    errors = _test(test, {NETWORK: model.value, LSTD: found.lstd, CONSTANT: lambda x: np.full(len(x), found.level)})
     details = {"name": name, "splits": splits, "search": found, "log": log}
     return Evaluation(model, values, errors, float(np.isfinite(log.returns(gamma)).mean()), details)

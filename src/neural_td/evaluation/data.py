@@ -86,9 +86,10 @@ class Split:
         return float(np.sqrt(np.mean(errors**2)))
 
 
-def level_and_spread(training: Split) -> tuple[float, float]:
+def level_and_spread(training: Split, validation: Split) -> tuple[float, float]:
     """The constant whose errors average 0, and the rough size of the values' spread around it."""
     ahead = training.to_the_end
     level = float(ahead.rewards.mean() / (1 - ahead.discounts.mean()))
     spread = np.std(ahead.rewards + ahead.discounts * level) / np.sqrt(1 - np.mean(ahead.discounts**2))
-    return level, float(max(spread, 1e-9 * abs(level), 1e-30))
+    largest = max(np.abs(each.to_the_end.rewards).max() for each in (training, validation))
+    return level, float(max(spread, 1e-7 * largest, 1e-30))

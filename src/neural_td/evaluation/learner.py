@@ -42,7 +42,7 @@ class Trainer:
 
     def __init__(self, training: Split, validation: Split) -> None:
         self.training, self.validation, self.gamma = training, validation, training.gamma
-        self.level, self.spread = level_and_spread(training)
+        self.level, self.spread = level_and_spread(training, validation)
         self.scaler = InputScaler.fit(training.states)
         self.gain = INPUT_NORM / float(np.sqrt(np.mean(np.sum(self.scaler(training.states) ** 2, axis=1))))
         # The probe's Bellman error is the squared error against returns, completed by the prediction where cut off.

@@ -46,6 +46,8 @@ class Evaluation:
         listing = ", ".join(f"{name} {number(error)}" for name, error in errors.items())
         best = errors[errors == errors.min()].index
         verdict = f"{best[0]} has the lowest" if len(best) == 1 else "a tie"
+        if self.details["splits"]["held_out"].coverage < 0.9:
+            verdict += ", but only on the rows with a return, which need not be typical"
         return f"RMS error on the test episodes: {listing} ({verdict}). {known}"
 
     def save(self, out: str | PathLike[str], *, overwrite: bool = False) -> None:

@@ -37,7 +37,7 @@ def _steadiest(fits: list[Fit]) -> Fit:
 
 
 def choose(training: Split, validation: Split, seed: int, progress: bool) -> Search:
-    """Short trials pick the lookahead and step size, and then the radius. A long run follows, and stays unless worse."""
+    """Short trials pick the lookahead and step size, then the radius. A long run follows, and stays unless worse."""
     trainer = Trainer(training, validation)
     lookaheads = [n for n in LOOKAHEADS if n == 1 or training.to_the_end.spans.max() > 1]
     # The kernel and NumPy release the GIL. Two threads bound the memory, and their number changes no result.

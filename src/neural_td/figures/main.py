@@ -21,9 +21,7 @@ from neural_td.figures.theme import (
     note,
     panels,
 )
-from neural_td.results import Results, where
-
-_ERRORS = ("bellman_error", "value_error")
+from neural_td.results import ERRORS, Results, where
 
 
 def _losses(final: pd.DataFrame) -> list[str]:
@@ -44,7 +42,7 @@ def curves(metric: str, results: Results) -> Figure:
         ax.set_title(f"{task}, depth {depth}")
         ax.set_xlim(0, rows["step"].max())
         notes = _losses(final)
-        if metric in _ERRORS:
+        if metric in ERRORS:
             notes += error_axis(ax, rows["mean"], final)
         else:
             ax.set_ylim(0, 1.05 if metric == "distance_ratio" else None)
@@ -54,7 +52,7 @@ def curves(metric: str, results: Results) -> Figure:
     for ax in axes[-1]:
         ax.set_xlabel("TD step")
     styles = {arm: {"color": colours[arm], "linewidth": 2} for arm in summary["arm"].unique()}
-    styles |= {"best constant": REFERENCE_LINE} if metric in _ERRORS else {}
+    styles |= {"best constant": REFERENCE_LINE} if metric in ERRORS else {}
     styles |= {f"width {width}": {"color": "black", "linestyle": lines[width]} for width in study.widths}
     legend(figure, styles, int(np.ceil(len(styles) / 2)))
     return figure
@@ -62,15 +60,15 @@ def curves(metric: str, results: Results) -> Figure:
 
 def final_error(results: Results) -> Figure:
     study, colours, lines = results.study, arm_colours(results.study), dashes(results.study.depths)
-    figure, axes = panels(results, len(_ERRORS), len(study.tasks), aspect=0.8)
-    for ax, (metric, task) in zip(axes.flat, product(_ERRORS, study.tasks), strict=True):
+    figure, axes = panels(results, len(ERRORS), len(study.tasks), aspect=0.8)
+    for ax, (metric, task) in zip(axes.flat, product(ERRORS, study.tasks), strict=True):
         rows = results.table("final_summary.parquet", experiment="main", task=task, metric=metric)
         for arm, depth in product(reversed(colours), study.depths):
             bars(ax, where(rows, arm=arm, depth=depth), "width", colours[arm], linestyle=lines[depth])
         log_x(ax, study.widths, "width m")
         note(ax, "\n".join(_losses(rows) + error_axis(ax, rows["mean"], rows)))
         ax.set_title(task)
-    for ax, metric in zip(axes[:, 0], _ERRORS, strict=True):
+    for ax, metric in zip(axes[:, 0], ERRORS, strict=True):
         ax.set_ylabel(f"final {AXIS_LABELS[metric]}")
     styles = {arm: {"color": colour, "linewidth": 2} for arm, colour in colours.items()}
     styles |= {"best constant": REFERENCE_LINE}

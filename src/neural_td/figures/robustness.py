@@ -31,10 +31,9 @@ from neural_td.figures.theme import (
     panels,
     plain_ticks,
 )
-from neural_td.results import METRIC_NAMES, Results, where
+from neural_td.results import ERRORS, METRIC_NAMES, Results, where
 
-_ERRORS = ("bellman_error", "value_error")
-_BASELINES = {"constant": BLUE, "plain decay": PURPLE, "per layer": SKY, "per neuron": AMBER, "linearised": "black"}
+_BASELINES = {"constant": BLUE, "plain decay": GREY, "per layer": SKY, "per neuron": AMBER, "linearised": "black"}
 
 
 def _edges(centres: Sequence[float]) -> np.ndarray:
@@ -46,22 +45,22 @@ def _edges(centres: Sequence[float]) -> np.ndarray:
 def _grid(results: Results, aspect: float = 0.8) -> tuple[Figure, list[tuple[Axes, str, str]]]:
     """A row for each error and a column for each task."""
     tasks = results.study.tasks
-    figure, axes = panels(results, len(_ERRORS), len(tasks), aspect)
+    figure, axes = panels(results, len(ERRORS), len(tasks), aspect)
     for ax, task in zip(axes[0], tasks, strict=True):
         ax.set_title(task)
-    for ax, metric in zip(axes[:, 0], _ERRORS, strict=True):
+    for ax, metric in zip(axes[:, 0], ERRORS, strict=True):
         ax.set_ylabel(f"final {AXIS_LABELS[metric]}")
-    return figure, [(ax, *labels) for ax, labels in zip(axes.flat, product(_ERRORS, tasks), strict=True)]
+    return figure, [(ax, *labels) for ax, labels in zip(axes.flat, product(ERRORS, tasks), strict=True)]
 
 
 def radius_map(results: Results) -> Figure:
     study, (figure, cells) = results.study, _grid(results, 0.9)
     across, outline = _edges(study.widths), [patheffects.withStroke(linewidth=2.6, foreground="white")]
     schedules = {
-        "constant": (BLUE, study.radius + 0 * across),
-        "decaying": (RED, study.radius * (study.reference_width / across) ** 0.5),
-        "plain decay, ω/√m": (PURPLE, study.radius / across**0.5),
-    }
+        name: (arm_colours(study)[name], study.radius_of(arm, across))
+        for name, arm in study.all_arms.items()
+        if arm.projection == "ball"
+    } | {"plain decay, ω/√m": (GREY, study.radius / across**0.5)}
     mark: dict[str, Any] = {
         "color": "white",
         "marker": "D",
@@ -132,7 +131,7 @@ def step_grid(results: Results) -> Figure:
             best = own[np.isclose(own["step_size"], chosen, atol=0)]
             ax.plot(best["step_size"], best["mean"], "o", color=colour, markersize=8, markerfacecolor="none")
         log_x(ax, rows["step_size"].unique(), "step size α")
-        log_y(ax, rows["mean"].clip(upper=rows["mean"].median() * 10))
+        note(ax, "\n".join(error_axis(ax, rows["mean"].clip(upper=rows["mean"].median() * 10), rows)))
     legend(figure, {arm: {"color": colour, "marker": "o"} for arm, colour in colours.items()})
     return figure
 
@@ -158,7 +157,7 @@ def sensitivity(results: Results) -> Figure:
     figure = Figure(
         figsize=(results.study.figures.width, 1 + len(places) * max(3, len(styles)) * 0.065), layout="constrained"
     )
-    for ax, metric in zip(axes := figure.subplots(1, 2, sharey=True), _ERRORS, strict=True):
+    for ax, metric in zip(axes := figure.subplots(1, 2, sharey=True), ERRORS, strict=True):
         cells = where(table, metric=metric)
         for rank, (task, style) in enumerate(styles.items()):
             rows = where(cells, task=task)
@@ -184,7 +183,7 @@ def metric_agreement(results: Results) -> Figure:
     for ax, (experiment, title) in zip(
         axes.flat, {"main": "the paper's grid", "sensitivity": "the variations"}.items(), strict=True
     ):
-        bellman, value = (where(table, experiment=experiment, metric=metric) for metric in _ERRORS)
+        bellman, value = (where(table, experiment=experiment, metric=metric) for metric in ERRORS)
         for task, style in styles.items():
             ax.plot(where(bellman, task=task)["ratio"], where(value, task=task)["ratio"], **style)
         ax.set(

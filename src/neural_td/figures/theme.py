@@ -44,7 +44,7 @@ def panels(results: Results, rows: int, columns: int, aspect: float = 0.72, **sh
 
 def band(ax: Axes, rows: pd.DataFrame, x: str, color: Any, **style: Any) -> None:
     """The `mean` column as a line, inside its interval."""
-    ax.plot(rows[x], rows["mean"], color=color, **style)
+    sns.lineplot(x=rows[x].to_numpy(), y=rows["mean"].to_numpy(), estimator=None, color=color, ax=ax, **style)
     ax.fill_between(rows[x], rows["ci_low"], rows["ci_high"], color=color, alpha=0.11, linewidth=0)
 
 

@@ -13,13 +13,16 @@ def learned_map(results: Results) -> Figure:
     rows, (figure, axes) = where(table, task=task), panels(results, 1, 1 + len(arms), 0.95, sharex=True, sharey=True)
     shown = rows[["true_value", "mean"]]
     scale = colors.Normalize(shown.min(axis=None), shown.max(axis=None))
-    names = (
-        ("position", "velocity") if "MountainCar" in (results.study.tasks[task].env_id or "") else ("obs_0", "obs_1")
-    )
+    flat, names = rows["features"].iloc[0] == 1, ["obs_0", "obs_1"]
+    if flat or "MountainCar" in (results.study.tasks[task].env_id or ""):
+        names = ["state", "value"] if flat else ["position", "velocity"]
     panes = [(f"{task}: true", arms[0], "true_value"), *((arm, arm, "mean") for arm in arms)]
     for ax, (title, arm, column) in zip(axes.flat, panes, strict=True):
         own = where(rows, arm=arm)
-        points = ax.scatter(own["obs_0"], own["obs_1"], c=own[column], norm=scale, cmap="viridis", s=5, linewidths=0)
+        if flat:  # a state is visited many times, and its returns can differ
+            own = own.groupby("obs_0", as_index=False)[column].mean()
+        y, size = own[column if flat else "obs_1"], 5 if len(own) > 100 else 16
+        points = ax.scatter(own["obs_0"], y, c=own[column], norm=scale, cmap="viridis", s=size, linewidths=0)
         points.set_rasterized(True)
         ax.set(title=title, xlabel=names[0])
     axes[0, 0].set_ylabel(names[1])

@@ -5,10 +5,10 @@ from typing import Any
 
 import pandas as pd
 
-from neural_td.results import Results, where
+from neural_td.results import ERRORS, Results, where
+from neural_td.study.experiments import AS_CONFIGURED
 from neural_td.tables.comparison import ALL_TASKS
 
-ERRORS = ("bellman_error", "value_error")
 HEAD_TO_HEAD = {"experiment": "main", "arm": "constant", "baseline": "decaying"}
 
 
@@ -65,7 +65,14 @@ def exponent_reading(p: Any) -> str:
     if p.ci_high <= 0:
         return "Wider networks need no less room, which refutes the case for decay."
     if p.ci_low > 0 and p.ci_high >= 0.5:
-        return "Wider networks need less room, enough to justify the decay."
+        return "Wider networks need less room, and the interval reaches the ½ that would justify the decay."
     if p.ci_low > 0:
         return "Wider networks need less room, but the decay is steeper than that."
     return "This study cannot tell whether wider networks need less room."
+
+
+def ties(results: Results) -> list[str]:
+    """The variations under which the arms' value errors are within 1% of each other on every task."""
+    cells = results.table("comparison.csv", experiment="sensitivity", metric="value_error", control=False)
+    close = ((cells["ratio"] - 1).abs() < 0.01).groupby(cells["variant"], sort=False).all()
+    return [variant for variant in close[close].index if variant != AS_CONFIGURED]

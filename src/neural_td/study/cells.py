@@ -38,13 +38,11 @@ class Cell:
 
 def arm_setting(study: Study, task: str, arm: Arm, depth: int, width: int) -> Setting:
     """The main experiment's setting for an arm."""
-    reference = arm.reference_width or study.reference_width
-    radius = (arm.radius or study.radius) * (reference / width) ** arm.exponent
     own: dict[str, Any] = {
         "depth": depth,
         "width": width,
         "projection": arm.projection,
-        "radius": None if arm.projection == "none" else radius,
+        "radius": None if arm.projection == "none" else study.radius_of(arm, width),
         "steps": study.tasks[task].steps,
         "log_every": study.tasks[task].log_every,
     }

@@ -35,6 +35,13 @@ def _setting(study: Study, task: str, arm: Arm, width: int, depth: int = 0, **ch
     return replace(base, steps=steps, log_every=steps, seeds=len(study.seeds_of(study.robustness)), **changes)
 
 
+def with_step_size(study: Study, task: str) -> Study:
+    """The same study, with a step of 1/√T written as a constant one, so that it can be varied."""
+    if study.step_schedule != "inverse_sqrt_horizon":
+        return study
+    return study.model_copy(update={"step_schedule": "constant", "step_size": study.tasks[task].steps ** -0.5})
+
+
 def _sweep(study: Study, source: Source, width: int) -> Iterator[Cell]:
     radii = [Arm().model_copy(update={"radius": study.radius * each}) for each in study.robustness.radius_factors]
     for name, arm in [*(("ball", each) for each in radii), ("unprojected", PAPER_ARMS["unprojected"])]:
@@ -68,8 +75,6 @@ def _step_grid(study: Study, source: Source) -> Iterator[Cell]:
                     "first_seed": study.first_seed + offset,
                     "step_size": study.step_size * factor,
                 }
-                if study.step_schedule == "inverse_sqrt_horizon":  # that has no step size to tune
-                    changes |= {"step_schedule": "constant"}
                 setting = _setting(study, source.task, arm, study.focus[1], **changes)
                 variant = f"{split}, step {setting.step_size:.6g}"
                 yield Cell("step_grid", variant, source, name, setting, f"step_grid/{slug(source.task)}/{split}")
@@ -127,7 +132,8 @@ def robustness_cells(study: Study) -> list[Cell]:
         source = Source(task, entry.stochastic)
         for width in study.widths:
             cells += [*_sweep(study, source, width), *_baselines(study, source, width)]
-        cells += [*_step_grid(study, source), *_sensitivity(study, source), *_pictures(study, source)]
+        stepped = with_step_size(study, task)
+        cells += [*_step_grid(stepped, source), *_sensitivity(stepped, source), *_pictures(study, source)]
     return cells
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import pandas as pd
 from pylatexenc.latexencode import UnicodeToLatexEncoder
 
-from neural_td.results import METRIC_NAMES, where
+from neural_td.results import ERRORS, METRIC_NAMES, where
 from neural_td.wording import interval, number
 
 _escape = UnicodeToLatexEncoder(unknown_char_policy="unihex", unknown_char_warning=False).unicode_to_latex
@@ -20,7 +20,7 @@ def _table(columns: str, headings: Sequence[str], rows: Iterable[Sequence[object
 def comparison_latex(comparison: pd.DataFrame) -> str:
     """The paper's grid, constant ÷ decaying."""
     cells = where(comparison, experiment="main", baseline="decaying", control=False)
-    cells = cells[cells["metric"].isin(["bellman_error", "value_error"])]
+    cells = cells[cells["metric"].isin(ERRORS)]
     rows = (
         (row.task, row.depth, row.width, METRIC_NAMES[row.metric], number(row.ratio), interval(row), row.outcome)
         for row in cells.itertuples()

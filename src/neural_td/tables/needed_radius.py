@@ -34,6 +34,8 @@ MOST_OUTSIDE = 0.1
 
 def smallest_adequate(radii: Floats, errors: Floats, target: float) -> tuple[float, bool]:
     """Interpolated in log radius, and whether the answer lies outside the range, so that its edge stands in."""
+    if np.isnan(target):  # a log without returns has no value error
+        return np.nan, True
     adequate = np.flatnonzero(errors <= target)
     if len(adequate) == 0 or adequate[0] == 0:
         return float(radii[0 if len(adequate) else -1]), True

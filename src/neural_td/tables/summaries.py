@@ -41,7 +41,6 @@ def final_summary(finished: list[Finished]) -> pd.DataFrame:
             "seeds": each.cell.setting.seeds,
             "diverged": each.diverged,
             "capped": each.result.capped,
-            "seeds_reaching_surface": on_surface.any(axis=1).mean(),
             "checkpoints_on_surface": on_surface.mean(),
         }
         for metric in CURVE_METRICS:
