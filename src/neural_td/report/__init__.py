@@ -1,10 +1,12 @@
 """The report's sections as HTML. Every number and verdict in them is read from the study's tables."""
 
 import base64
+import io
 from pathlib import Path
 from typing import Any
 
 from IPython.display import HTML
+from PIL import Image
 
 from neural_td.catalog import FIGURES
 from neural_td.pages import templates
@@ -36,8 +38,9 @@ class Report:
         )
 
     def _image(self, name: str) -> str:
-        content = (self.results.folder / "figures" / f"{name}.png").read_bytes()
-        return f"data:image/png;base64,{base64.b64encode(content).decode()}"
+        with Image.open(self.results.folder / "figures" / f"{name}.png") as picture:
+            picture.save(content := io.BytesIO(), "webp", lossless=True)  # a quarter smaller
+        return f"data:image/webp;base64,{base64.b64encode(content.getvalue()).decode()}"
 
     def section(self, name: str, **extra: Any) -> HTML:
         """The section that `templates/<name>.html` describes."""

@@ -17,7 +17,9 @@ def write_table(path: Path, table: pd.DataFrame) -> None:
             table.to_csv(temporary, index=False, float_format="%.8g")
         else:
             table.attrs = {"format_version": FORMAT_VERSION}
-            table.to_parquet(temporary, index=False, compression="zstd")
+            measured = [name for name in table if table[name].dtype.kind == "f" and table[name].nunique() > 200]
+            encodings = {"use_byte_stream_split": measured, "use_dictionary": list(table.columns.drop(measured))}
+            table.to_parquet(temporary, index=False, compression="zstd", **encodings)
 
 
 def read_table(path: Path) -> pd.DataFrame:
