@@ -1,6 +1,9 @@
 """Draw a finished study's figures and report again from its tables, with no training."""
 
+import os
 import shutil
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +30,9 @@ def redraw(source: Path, out: Path, names: list[str], style: dict[str, Any]) -> 
     known = catalog.figures_of(*study.chapters)
     for name in set(names) - set(known):
         raise StudyError(f"there is no figure {name!r}; {nearest(name, known)}")
-    draw_all({name: DRAWINGS[name] for name in names or known}, Results(source, study), out / "figures")
+    with ProcessPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
+        drawings = ({name: DRAWINGS[name]} for name in names or known)
+        list(pool.map(partial(draw_all, results=Results(source, study), folder=out / "figures"), drawings))
     if names:
         return [out / "figures" / f"{name}.{kind}" for name in names for kind in study.figures.written]
     (out / ".redrawn").touch()

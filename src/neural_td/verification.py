@@ -10,6 +10,7 @@ import pandas as pd
 from scipy import special
 
 from neural_td.artifacts import check_version
+from neural_td.config import parse_study
 from neural_td.errors import StudyError
 from neural_td.files import file_digest, read_json
 from neural_td.records import PROVENANCE
@@ -103,7 +104,7 @@ def compare(one: Path, other: Path) -> Comparison:
     first, second = _provenance(one), _provenance(other)
     shared = [k for k in first["artifacts"] if k in second["artifacts"] and k.startswith(("tables/", "figures/"))]
     changed = [name for name in shared if first["artifacts"][name]["sha256"] != second["artifacts"][name]["sha256"]]
-    settings = list(_changed_settings(first["config"], second["config"]))
+    settings = list(_changed_settings(*(parse_study(each["config"]).model_dump() for each in (first, second))))
     if not changed and not settings:
         return Comparison("identical", [f"{len(shared)} tables and figures have the same bytes"])
     tables = [name for name in changed if name.endswith((".csv", ".parquet")) and name not in _NOT_JUDGED]

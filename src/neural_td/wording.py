@@ -15,6 +15,8 @@ def number(value: float | None, digits: int = 3) -> str:
 
 
 def interval(row: Any) -> str:
+    if row.ci_low == row.ci_high:
+        return "exact"
     return "no interval" if math.isnan(row.ci_low) else f"{number(row.ci_low)} to {number(row.ci_high)}"
 
 

@@ -12,7 +12,10 @@ _escape = UnicodeToLatexEncoder(unknown_char_policy="unihex", unknown_char_warni
 
 
 def _table(columns: str, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    head, *body = (" & ".join(_escape(str(cell)) for cell in row) + r" \\" for row in [headings, *rows])
+    head, *body = (
+        " & ".join(_escape(str(cell)).replace(r"\mathscr", r"\mathcal") for cell in row) + r" \\"
+        for row in [headings, *rows]
+    )
     opening = [r"% \usepackage{amsmath,booktabs,longtable}", rf"\begin{{longtable}}{{{columns}}}", r"\toprule"]
     return "\n".join([*opening, head, r"\midrule", r"\endhead", *body, r"\bottomrule", r"\end{longtable}", ""])
 
@@ -30,5 +33,5 @@ def comparison_latex(comparison: pd.DataFrame) -> str:
 
 def claims_latex(claims: pd.DataFrame) -> str:
     rows = ((row.claim, row.source, number(row.estimate), interval(row), row.verdict) for row in claims.itertuples())
-    columns = r"p{0.32\linewidth}p{0.11\linewidth}rp{0.14\linewidth}l"
+    columns = r"p{0.26\linewidth}p{0.12\linewidth}rll"
     return _table(columns, ["Claim", "Source", "Estimate", "95% interval", "Verdict"], rows)
