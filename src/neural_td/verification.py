@@ -104,7 +104,8 @@ def compare(one: Path, other: Path) -> Comparison:
     first, second = _provenance(one), _provenance(other)
     shared = [k for k in first["artifacts"] if k in second["artifacts"] and k.startswith(("tables/", "figures/"))]
     changed = [name for name in shared if first["artifacts"][name]["sha256"] != second["artifacts"][name]["sha256"]]
-    settings = list(_changed_settings(*(parse_study(each["config"]).model_dump() for each in (first, second))))
+    ours, theirs = (parse_study(each["config"]).model_dump() for each in (first, second))
+    settings = list(_changed_settings(ours, theirs))
     if not changed and not settings:
         return Comparison("identical", [f"{len(shared)} tables and figures have the same bytes"])
     tables = [name for name in changed if name.endswith((".csv", ".parquet")) and name not in _NOT_JUDGED]
