@@ -1,11 +1,11 @@
 rule resolved_config:
+    """Write the config with every default filled in."""
     output:
         config=CONFIG,
     log:
         f"{OUT}/logs/resolved_config.log",
     benchmark:
         f"{OUT}/benchmarks/resolved_config.tsv"
-    """Write the config with every default filled in."""
     localrule: True
     conda:
         ENVIRONMENT
