@@ -1,4 +1,7 @@
 import os
+import sys
+
+import pytest
 
 # The suite runs in two processes, which would otherwise each start a thread per core.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -10,3 +13,11 @@ except ImportError:  # a bare GPU node runs test_engines.py alone
 else:
     settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
     settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _subnormal_numbers():
+    """Training a policy turns them off for its process, which in a study ends there."""
+    yield
+    if torch := sys.modules.get("torch"):
+        torch.set_flush_denormal(False)

@@ -183,5 +183,5 @@ def test_another_workflow_imports_this_one_as_a_module(project):
 def test_a_truncated_checkpoint_in_the_store_is_trained_again(project):
     before = project.published()
     os.truncate(next(project.folder.rglob("model.zip")), 1000)
-    assert ": returns" in project.run("results/tiny/tables/comparison.csv")
+    assert ": returns" in project.run("policies", "results/tiny/tables/comparison.csv")
     assert project.published()["comparison.csv"] == before["comparison.csv"]
