@@ -32,20 +32,21 @@ def running_jobs(process):
     return found
 
 
-def strike(process, victim, delay):
-    """Kill at the first moment after the delay at which a job runs. Return its stage, or None if the run ended."""
+def strike(process, victim, delay, sought):
+    """Kill a job's stage after the delay, or sooner if it is sought. Return the stage, or None if the run ended."""
     while process.poll() is None and not running_jobs(process):
         time.sleep(0.02)
-    with suppress(subprocess.TimeoutExpired):
-        process.wait(delay)
+    moment = time.monotonic() + delay
     while process.poll() is None:
         for job, stage in running_jobs(process).items():
+            if time.monotonic() < moment and stage not in sought:
+                continue
             with suppress(psutil.NoSuchProcess):
                 kills = {"job": job.kill, "snakemake": process.kill}
                 kills.get(victim, lambda: os.killpg(process.pid, signal.SIGKILL))()
                 process.wait()
                 return stage
-        time.sleep(0.02)
+        time.sleep(0.1)
     return None
 
 
@@ -57,7 +58,8 @@ def test_kills_at_random_moments(undisturbed, tmp_path):
             victim = ("job", "snakemake", "both")[kills.total() % 3]
             with (tmp_path / f"printed{len(started)}").open("w+") as log:
                 started.append(process := project.start(project.command(), stdout=log, start_new_session=True))
-                stage = strike(process, victim, rng.uniform(0, patience) if kills.total() < wanted else None)
+                brief = {"td", "tables"} - {stage for stage, _ in kills}  # a random moment seldom falls in these
+                stage = strike(process, victim, rng.uniform(0, patience) if kills.total() < wanted else 1e9, brief)
                 log.seek(0)
                 printed = log.read()
             done = re.findall(r"Finished jobid: \d+ \(Rule: (policy|td_job|collect|tables|\w+_figures)\)", printed)
