@@ -8,14 +8,17 @@ from neural_td.records import record_path
 from neural_td.store import entry_of, is_whole
 
 
+def matches(path: Path, sha256: str) -> bool:
+    """Whether a file has this hash. A link into the store also needs its entry to be whole."""
+    return (not path.is_symlink() or is_whole(entry_of(path))) and file_digest(path) == sha256
+
+
 def _is_intact(path: Path, record_file: Path) -> bool:
     try:
         record = read_json(record_file)
     except ValueError:
         return False
-    if path.is_symlink() and not is_whole(entry_of(path)):
-        return False
-    return bool(file_digest(path) == record["sha256"])
+    return matches(path, record["sha256"])
 
 
 def damaged(folder: Path, names: Iterable[str]) -> Iterator[Path]:

@@ -9,6 +9,7 @@ from neural_td.arrays import finite
 from neural_td.engines import Learner, Problem, choose_engine, run_learners
 from neural_td.network import Network, moved
 from neural_td.projections import Projection
+from neural_td.sampling import StepSizes
 from neural_td.transitions import Transitions
 
 
@@ -21,6 +22,17 @@ class Run:
     diverged: bool
     engine: str
     device: str
+
+
+def given_step_sizes(step_size: ArrayLike, steps: int, length: str) -> StepSizes:
+    """A user's one number, or one per step. `length` says where the number of steps comes from."""
+    alphas = finite("step_size", np.atleast_1d(np.asarray(step_size)), 1)
+    if len(alphas) not in (1, steps):
+        raise ValueError(f"step_size has {len(alphas)} entries, but {length}")
+    if (alphas < 0).any():
+        raise ValueError(f"step_size must not be negative, but holds {alphas.min()}")
+    per_step = np.broadcast_to(alphas, steps)
+    return lambda t: per_step[t]
 
 
 def train(
@@ -38,13 +50,8 @@ def train(
     `step_size` (α) is one number, or one per row. `projection` is `Ball`, `LayerBall`, `NeuronBall` or None,
     centred on `net`. `engine` is `auto`, `numba` or `torch`; `device` is `auto`, `cpu`, `cuda` or `cuda:N`.
     """
-    alphas = finite("step_size", np.atleast_1d(np.asarray(step_size)), 1)
-    if len(alphas) not in (1, len(data)):
-        raise ValueError(f"step_size has {len(alphas)} entries, but data has {len(data)} rows")
-    if (alphas < 0).any():
-        raise ValueError(f"step_size must not be negative, but holds {alphas.min()}")
-    per_row = np.broadcast_to(alphas, len(data))
-    learner = Learner(net, lambda t: t, lambda t: per_row[t], projection)
+    step_sizes = given_step_sizes(step_size, len(data), f"data has {len(data)} rows")
+    learner = Learner(net, lambda t: t, step_sizes, projection)
     problem = Problem(data, gamma, checkpoints=np.array([len(data)]))
     # One learner cannot fill a card, so only an explicit request takes it there.
     engine, device = choose_engine(engine, device or "auto", gpu_pays=False)

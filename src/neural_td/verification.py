@@ -12,9 +12,9 @@ from scipy import special
 from neural_td.artifacts import check_version
 from neural_td.config import parse_study
 from neural_td.errors import StudyError
-from neural_td.files import file_digest, read_json
+from neural_td.files import read_json
+from neural_td.integrity import matches
 from neural_td.records import PROVENANCE
-from neural_td.store import entry_of, is_whole
 from neural_td.tables.statistics import LEVEL, holm
 from neural_td.tables.storage import read_table
 
@@ -53,7 +53,7 @@ def faults(folder: Path) -> Iterator[str]:
         path = folder / name
         if not path.exists():
             yield f"{name} is missing"
-        elif file_digest(path) != record["sha256"] or (path.is_symlink() and not is_whole(entry_of(path))):
+        elif not matches(path, record["sha256"]):
             yield f"{name} has changed since its job wrote it"
 
 

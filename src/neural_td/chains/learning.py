@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from neural_td.arrays import Floats, Indices, finite, positive_integer
+from neural_td.arrays import Floats, Indices, positive_integer
 from neural_td.chains.chain import Chain
 from neural_td.engines import Learner, Outcome, Problem, choose_engine, run_learners
 from neural_td.engines.interface import DIVERGED
@@ -15,6 +15,7 @@ from neural_td.metrics import METRICS, HeldOut, errors
 from neural_td.network import Network
 from neural_td.projections import LayerBall, NeuronBall, Projection
 from neural_td.sampling import uniforms
+from neural_td.training import given_step_sizes
 from neural_td.transitions import Transitions
 
 UPDATES = ("iid", "markov", "mean_path")
@@ -98,14 +99,12 @@ def learn(
         raise ValueError(f"sampling must be one of {', '.join(UPDATES)}, not {sampling!r}")
     positive_integer("steps", steps)
     positive_integer("log_every", every := steps if log_every is None else log_every)
-    alphas = finite("step_size", np.atleast_1d(np.asarray(step_size)), 1)
-    if len(alphas) not in (1, steps) or alphas.min() < 0:
-        raise ValueError(f"step_size must be one number or {steps}, and none negative")
+    step_sizes = given_step_sizes(step_size, steps, f"steps is {steps}")
     if net.input_dim != chain.features.shape[1]:
         raise ValueError(f"the chain has {chain.features.shape[1]} features, but the network takes {net.input_dim}")
     moves, checkpoints = _Moves(chain), np.append(np.arange(0, steps, every), steps)
-    rows, alphas = moves.sample(sampling, steps, seed), np.broadcast_to(alphas, steps)
-    learner = Learner(net, lambda t: rows[t], lambda t: alphas[t], projection)
+    rows = moves.sample(sampling, steps, seed)
+    learner = Learner(net, lambda t: rows[t], step_sizes, projection)
     if sampling == "mean_path":
         return _mean_path(chain, learner, checkpoints, moves.held_out)
     problem = Problem(moves.data, chain.gamma, checkpoints, moves.held_out)
