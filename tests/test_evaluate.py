@@ -67,6 +67,16 @@ def test_truncated_episodes_are_not_taken_for_finished_ones(tmp_path, briefly):
     assert (tmp_path / "out/mine.txt").read_text() == "kept"
 
 
+@pytest.mark.parametrize(("reward", "gamma", "low", "high"), [(-1, 0.9, -10, -1), (2, 0.5, 2, 4), (-1, 1, -np.inf, -1)])
+def test_no_value_is_one_that_the_rewards_rule_out(tmp_path, briefly, reward, gamma, low, high):
+    result = evaluated(tmp_path, logged.walk(200).assign(reward=reward), gamma)
+    result.model.save(tmp_path / "model.npz")
+    model, anywhere = ntd.ValueModel.load(tmp_path / "model.npz"), np.linspace(-50, 50, 2001)[:, None]
+    assert model.bounds.tolist() == pytest.approx([low, high])
+    for values in (model.value(anywhere), result.details["search"].lstd(anywhere)):
+        assert low - 1e-9 <= values.min() < values.max() <= high
+
+
 def test_the_test_episodes_have_no_part_in_the_model(tmp_path, briefly):
     table = logged.walk(200)
     first = evaluated(tmp_path, table, 0.9)

@@ -19,7 +19,7 @@ _PIECE = 65536
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ValueModel:
-    """V(s) = level + spread · the mean of the networks at gain · scaler(s)."""
+    """V(s) = level + spread · the mean of the networks at gain · scaler(s), kept within `bounds`."""
 
     networks: list[Network]
     scaler: InputScaler
@@ -27,6 +27,7 @@ class ValueModel:
     level: float
     spread: float
     gamma: float
+    bounds: Floats  # the lowest and highest return that the training rewards allow
 
     def value(self, observations: ArrayLike) -> Floats:
         """The value of each row of raw observations, or of one observation. A Discrete one goes in one-hot."""
@@ -39,7 +40,7 @@ class ValueModel:
         for start in range(0, len(rows), _PIECE):
             inputs = self.gain * self.scaler(finite("observations", rows[start : start + _PIECE], 2))
             values[start : start + _PIECE] = np.mean([each.value(inputs) for each in self.networks], axis=0)
-        values = self.level + self.spread * values
+        values = np.clip(self.level + self.spread * values, *self.bounds)
         return values[0] if single else values
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -53,7 +54,8 @@ class ValueModel:
         }
         layers = {f"layer{k}": np.array([each.weights[k] for each in self.networks]) for k in range(first.depth)}
         readouts = np.array([each.readout for each in self.networks])
-        save_arrays(Path(path), header, readouts=readouts, mean=self.scaler.mean, spread=self.scaler.spread, **layers)
+        scales = {"mean": self.scaler.mean, "spread": self.scaler.spread, "bounds": self.bounds}
+        save_arrays(Path(path), header, readouts=readouts, **scales, **layers)
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
@@ -66,4 +68,5 @@ class ValueModel:
             Network([arrays[f"layer{k}"][i] for k in range(header["depth"])], readout, header["activation"])
             for i, readout in enumerate(arrays["readouts"])
         ]
-        return cls(networks, InputScaler(arrays["mean"], arrays["spread"], header["largest"]), **header["model"])
+        scaler = InputScaler(arrays["mean"], arrays["spread"], header["largest"])
+        return cls(networks, scaler, bounds=arrays["bounds"], **header["model"])

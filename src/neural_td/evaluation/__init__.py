@@ -29,7 +29,7 @@ def _test(test: Split, predictors: dict[str, Predictor]) -> pd.DataFrame:
             squares = np.bincount(episodes, (predict(test.states) - test.returns)[known] ** 2)
             mean = squares.sum() / sizes.sum()
             error, low, high = np.sqrt(np.maximum(mean_interval(mean + (squares - mean * sizes) / sizes.mean()), 0))
-        td_error = np.sqrt(np.mean(one_step.errors(predict) ** 2))
+        td_error = np.sqrt(np.mean(one_step.errors(*one_step.ends(predict)) ** 2))
         rows[name] = {"rms_error": error, "ci_low": low, "ci_high": high, "td_error": td_error}
     return pd.DataFrame(rows).T
 

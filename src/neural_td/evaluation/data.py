@@ -28,8 +28,11 @@ class Steps:
     discounts: Floats
     spans: Indices
 
-    def errors(self, predict: Predictor) -> Floats:
-        return self.rewards + self.discounts * predict(self.next_states) - predict(self.states)
+    def ends(self, function: Predictor) -> tuple[Floats, Floats]:
+        return function(self.states), function(self.next_states)
+
+    def errors(self, values: Floats, next_values: Floats) -> Floats:
+        return self.rewards + self.discounts * next_values - values
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +56,13 @@ class Split:
     def coverage(self) -> float:
         return float(np.isfinite(self.returns).mean())
 
+    @cached_property
+    def bounds(self) -> Floats:
+        """The lowest and highest return that any sequence of these rewards has, whether it ends or goes on."""
+        rewards, longest = self.log.rewards[rows_of(self.units)], 1 / (1 - self.gamma) if self.gamma < 1 else np.inf
+        low, high = rewards.min(), rewards.max()
+        return np.array([low * longest if low < 0 else low, high * longest if high > 0 else high])
+
     def steps(self, most: int) -> Steps:
         """Each row, followed for `most` steps or to the end of its unit, so that no split sees another's rows."""
         rows = rows_of(self.units)
@@ -74,13 +84,13 @@ class Split:
         basis, sizes, _ = np.linalg.svd(np.c_[waves, np.ones(len(x))], full_matrices=False)
         return basis[:, sizes > 1e-6 * sizes[0]]
 
-    def score(self, predict: Predictor) -> float:
-        """The RMS error against returns. Where an episode was cut off, the prediction completes its return.
+    def score(self, values: Floats, next_values: Floats) -> float:
+        """The RMS error against returns, given V at both ends of `to_the_end`. V completes a return that was cut off.
 
         Rows in no order have only their TD errors, which favour flat functions when the task is noisy. The noise is
         averaged out by keeping the part of them that smooth functions of the state explain.
         """
-        errors = self.to_the_end.errors(predict)
+        errors = self.to_the_end.errors(values, next_values)
         if self.to_the_end.spans.max() == 1:
             errors = self._test_functions @ (self._test_functions.T @ errors)
         return float(np.sqrt(np.mean(errors**2)))

@@ -55,6 +55,9 @@ class Trainer:
         here, there = (self.gain * self.scaler(each) for each in (steps.states, steps.next_states))
         return Transitions(here, rewards, there, steps.discounts == 0)
 
+    def _score(self, model: ValueModel) -> float:
+        return self.validation.score(*self.validation.to_the_end.ends(model.value))
+
     def train(self, choice: Choice, steps: int, seed: int) -> Fit:
         rows, stops = self.training.steps(choice.lookahead), np.linspace(0, steps, CHECKPOINTS + 1).astype(int)
         problem = Problem(self._scaled(rows), self.gamma, stops, self._probe, rows.spans)
@@ -62,13 +65,14 @@ class Trainer:
         order = PathOrder("iid", len(problem.data), seed)
         learner = Learner(start, order, lambda t: choice.step_size * (1 - t / steps), Ball(choice.radius))
         (outcome,) = run_learners([learner], problem)
-        model = ValueModel([moved(start, outcome.offsets)], self.scaler, self.gain, self.level, self.spread, self.gamma)
-        score = np.inf if outcome.diverged[-1] else self.validation.score(model.value)
+        scales = (self.scaler, self.gain, self.level, self.spread, self.gamma, self.training.bounds)
+        model = ValueModel([moved(start, outcome.offsets)], *scales)
+        score = np.inf if outcome.diverged[-1] else self._score(model)
         return Fit(choice, model, score, stops, [self.spread * np.sqrt(outcome.curve("bellman_error"))])
 
     def averaged(self, fits: list[Fit]) -> Fit:
         """The mean of the networks that did not diverge."""
         fits = [each for each in fits if np.isfinite(each.score)] or fits[:1]
         model = replace(fits[0].model, networks=[network for each in fits for network in each.model.networks])
-        score = self.validation.score(model.value) if len(fits) > 1 else fits[0].score
+        score = self._score(model) if len(fits) > 1 else fits[0].score
         return replace(fits[0], model=model, score=score, curves=[curve for each in fits for curve in each.curves])

@@ -20,6 +20,7 @@ class Lstd:
     frequencies: Floats
     phases: Floats
     level: float
+    bounds: Floats  # as the network's, so that the comparison is fair
     bandwidth: float
     ridge: float
     weights: Floats
@@ -28,9 +29,12 @@ class Lstd:
         angles = ((states - self.mean) @ self.frequencies + self.phases).astype(np.float32)  # a far faster cosine
         return np.cos(angles).astype(np.float64) * (2 / FEATURES) ** 0.5
 
+    def values(self, features: Floats) -> Floats:
+        return np.clip(self.level + features @ self.weights, *self.bounds)
+
     def __call__(self, states: Floats) -> Floats:
         pieces = np.split(states, range(_PIECE, len(states), _PIECE))
-        return self.level + np.concatenate([self.features(piece) @ self.weights for piece in pieces])
+        return np.concatenate([self.values(self.features(piece)) for piece in pieces])
 
 
 def fit_lstd(training: Split, validation: Split, level: float, bandwidth: float, seed: int) -> tuple[float, Lstd]:
@@ -39,18 +43,17 @@ def fit_lstd(training: Split, validation: Split, level: float, bandwidth: float,
     spread = np.where(np.ptp(states, axis=0) > 0, states.std(axis=0), np.inf) * states.shape[1] ** 0.5
     frequencies = rng.normal(size=(states.shape[1], FEATURES)) / (bandwidth * spread[:, None])
     phases = rng.uniform(0, 2 * np.pi, FEATURES)
-    model = Lstd(states.mean(axis=0), frequencies, phases, level, bandwidth, np.inf, np.zeros(FEATURES))
+    model = Lstd(
+        states.mean(axis=0), frequencies, phases, level, training.bounds, bandwidth, np.inf, np.zeros(FEATURES)
+    )
     matrix, vector, count = np.zeros((FEATURES, FEATURES)), np.zeros(FEATURES), min(len(states), MOST_ROWS)
     for start in range(0, count, _PIECE):
         part = slice(start, min(start + _PIECE, count))
         here, discounts = model.features(states[part]), rows.discounts[part]
         matrix += here.T @ (here - discounts[:, None] * model.features(rows.next_states[part])) / count
         vector += here.T @ (rows.rewards[part] + (discounts - 1) * level) / count
-    ahead = validation.to_the_end
-    seen = {id(each): model.features(each) for each in (ahead.states, ahead.next_states)}
-    scored = []
+    features, scored = validation.to_the_end.ends(model.features), []
     for ridge in RIDGES:
-        weights = np.linalg.solve(matrix + ridge * np.eye(FEATURES), vector)
-        score = validation.score(lambda x: level + seen[id(x)] @ weights)  # noqa: B023
-        scored.append((score, replace(model, ridge=ridge, weights=weights)))
+        fitted = replace(model, ridge=ridge, weights=np.linalg.solve(matrix + ridge * np.eye(FEATURES), vector))
+        scored.append((validation.score(*map(fitted.values, features)), fitted))
     return min(scored, key=lambda each: each[0])

@@ -3,6 +3,7 @@
 import math
 
 from neural_td.config.branches import Theory
+from neural_td.config.inputs import USUAL_FEATURES
 from neural_td.config.tasks import TaskConfig
 from neural_td.network import weight_count
 from neural_td.study.settings import Setting
@@ -21,12 +22,11 @@ _CUDA_START_SECONDS = 10
 _CUDA_SECONDS_PER_LAYER_STEP = 7e-5
 _CUDA_SPEEDUP = 10
 
-_INPUTS = 8
 POLICY_MEGABYTES, THEORY_MEGABYTES = 1500, 1000
 
 
 def weights(setting: Setting) -> int:
-    return weight_count(_INPUTS, setting.width, setting.depth)
+    return weight_count(USUAL_FEATURES, setting.width, setting.depth)
 
 
 def cpu_seconds(settings: list[Setting], held_out_states: int) -> float:
