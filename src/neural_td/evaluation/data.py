@@ -1,7 +1,7 @@
 """A log, split for learning: multi-step rows to train on, and the score by which candidates are chosen."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
@@ -41,6 +41,7 @@ class Split:
     gamma: float
     units: Indices
     returns: Floats  # NaN where unknown
+    _steps: dict[int, Steps] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def all_of(cls, log: Log, gamma: float, seed: int) -> dict[str, Self]:
@@ -49,8 +50,12 @@ class Split:
         return {name: cls(log, gamma, each, returns[rows_of(each)]) for name, each in units.items()}
 
     @cached_property
+    def _rows(self) -> Indices:
+        return rows_of(self.units)
+
+    @cached_property
     def states(self) -> Floats:
-        return self.log.states[rows_of(self.units)]
+        return self.log.states[self._rows]
 
     @property
     def coverage(self) -> float:
@@ -59,19 +64,20 @@ class Split:
     @cached_property
     def bounds(self) -> Floats:
         """The lowest and highest return that any sequence of these rewards has, whether it ends or goes on."""
-        rewards, longest = self.log.rewards[rows_of(self.units)], 1 / (1 - self.gamma) if self.gamma < 1 else np.inf
+        rewards, longest = self.log.rewards[self._rows], 1 / (1 - self.gamma) if self.gamma < 1 else np.inf
         low, high = rewards.min(), rewards.max()
         return np.array([low * longest if low < 0 else low, high * longest if high > 0 else high])
 
     def steps(self, most: int) -> Steps:
         """Each row, followed for `most` steps or to the end of its unit, so that no split sees another's rows."""
-        rows = rows_of(self.units)
-        limits = np.repeat(self.units[:, 1], self.units[:, 1] - self.units[:, 0]) - rows
-        rewards, spans, last = self.log.ahead(rows, most, self.gamma, limits)
-        discounts = np.where(self.log.terminated[last], 0.0, self.gamma**spans)
-        return Steps(self.states, rewards, self.log.next_states[last], discounts, spans)
+        if most not in self._steps:  # many trials ask for the same, and each answer takes a pass over the whole log
+            limits = np.repeat(self.units[:, 1], self.units[:, 1] - self.units[:, 0]) - self._rows
+            rewards, spans, last = self.log.ahead(self._rows, most, self.gamma, limits)
+            discounts = np.where(self.log.terminated[last], 0.0, self.gamma**spans)
+            self._steps[most] = Steps(self.states, rewards, self.log.next_states[last], discounts, spans)
+        return self._steps[most]
 
-    @cached_property
+    @property
     def to_the_end(self) -> Steps:
         return self.steps(len(self.log))
 
