@@ -42,7 +42,7 @@ bench: $(READY)
 	$(BIN)/python benchmarks/run.py
 
 check-gpu: $(READY)
-	$(BIN)/python benchmarks/card.py $(ARGS)
+	$(BIN)/python benchmarks/gpu.py $(ARGS)
 
 reference: study methods
 	$(BIN)/python scripts/publish.py results/methods results/reference-methods

@@ -10,13 +10,13 @@ from pathlib import Path
 import pandas as pd
 import yaml
 
-from neural_td.analysis.results import stored_study
-from neural_td.config import parse_study
+from neural_td.analysis.results import stored_config
+from neural_td.config import parse_config
 from neural_td.experiments.catalog import plan_of
 from neural_td.study import costs
 
 path = Path(sys.argv[1])
-plan = plan_of(stored_study(path) if path.is_dir() else parse_study(yaml.safe_load(path.read_bytes())))
+plan = plan_of(stored_config(path) if path.is_dir() else parse_config(yaml.safe_load(path.read_bytes())))
 study, seconds = plan.study, {name: plan.td_seconds(name) for name in plan.jobs}
 print(f"{len(seconds)} TD jobs, estimated at {sum(seconds.values()) / 3600:.2f} core-hours;", end=" ")
 print(

@@ -4,9 +4,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from neural_td.digests import code_digest
 from neural_td.files import read_json
 from neural_td.logs.splitting import split_log
-from neural_td.pipeline.sources import code_digest
 from neural_td.pipeline.stage import run_stage
 from neural_td.pipeline.store import provide
 from neural_td.tasks.collection import Collection

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from neural_td.analysis.results import Results, stored_study
+from neural_td.analysis.results import Results, stored_config
 from neural_td.experiments import catalog
 from neural_td.files import write_text
 from neural_td.pipeline.records import write_provenance, write_records
@@ -13,7 +13,7 @@ from neural_td.report.rendering import render
 
 def main(source: str, folder: str) -> None:
     out = Path(folder)
-    artifacts = catalog.artifacts(catalog.plan_of(stored_study(out)))
+    artifacts = catalog.artifacts(catalog.plan_of(stored_config(out)))
     write_provenance(out, artifacts)  # for the report to summarise
     render(Path(source), out)
     write_text(out / "answer.txt", "\n".join([*answer.lines(Results(out)), ""]))

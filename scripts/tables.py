@@ -10,7 +10,7 @@ from neural_td.analysis.evidence import Evidence
 from neural_td.analysis.runs import curves_table, gather, gather_searches, runs_table
 from neural_td.analysis.storage import write_table
 from neural_td.analysis.summaries import final_summary, policies_table
-from neural_td.config import parse_study
+from neural_td.config import parse_config
 from neural_td.experiments import catalog, parts
 from neural_td.files import write_text
 from neural_td.pipeline.artifacts import Design
@@ -19,7 +19,7 @@ from neural_td.pipeline.stage import run_stage
 
 def main(config: dict[str, Any], chapters: list[str], folder: str) -> None:
     """The tables that gather every chapter's cells are made along with those of the first."""
-    study, out = parse_study(config), Path(folder)
+    study, out = parse_config(config), Path(folder)
     gathered = study.chapters if (first := study.chapters[0] in chapters) else chapters
     planned = gather(catalog.cells_of(study, *gathered), out, study)
     finished = planned + gather_searches(catalog.searches_of(study, *gathered), out, study)

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from neural_td.engines.devices import USING_THE_CPU, card_name, choose_engine, shared_device
+from neural_td.engines.devices import USING_THE_CPU, choose_engine, gpu_name, shared_device
 from neural_td.errors import StudyError
 from neural_td.experiments import parts
 from neural_td.files import read_json, settings_digest
@@ -45,19 +45,19 @@ def run_job(
             results = runner.run(given)
     save_results(Path(out), results, roles, made_from=made_from)
     reuse.keep(Path(out))
-    return {"engine": engine, "device": device, "card": card_name(place), "runs_made": runner.made}
+    return {"engine": engine, "device": device, "card": gpu_name(place), "runs_made": runner.made}
 
 
-def main(device: str, card_is_optional: bool, **job: Any) -> dict[str, Any]:
-    """A card that passed its trial may be full or busy by now."""
+def main(device: str, gpu_is_optional: bool, **job: Any) -> dict[str, Any]:
+    """A GPU that passed its trial may be full or busy by now."""
     if device != "cpu":
         try:
             return run_job(device=device, **job)
         except (RuntimeError, MemoryError) as error:
             cause = str(error).strip().partition("\n")[0]
-            if not card_is_optional:
-                raise StudyError(f"the card failed, and `device: cuda` allows no CPU in its place: {cause}") from None
-            print(USING_THE_CPU, f"The card failed in the job {job['label']}: {cause}", file=sys.stderr)
+            if not gpu_is_optional:
+                raise StudyError(f"the GPU failed, and `device: cuda` allows no CPU in its place: {cause}") from None
+            print(USING_THE_CPU, f"The GPU failed in the job {job['label']}: {cause}", file=sys.stderr)
     return run_job(device="cpu", **job)
 
 

@@ -4,12 +4,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from neural_td.digests import code_digest
 from neural_td.engines import choose_engine
 from neural_td.experiments import parts
 from neural_td.files import write_json
 from neural_td.pipeline.artifacts import Design
 from neural_td.pipeline.progress import Progress
-from neural_td.pipeline.sources import code_digest
 from neural_td.pipeline.stage import run_stage
 from neural_td.pipeline.store import provide
 from neural_td.theory.setup import Sizes

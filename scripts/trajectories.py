@@ -4,8 +4,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from neural_td.digests import logic_digest
 from neural_td.files import PACKAGE, read_json
-from neural_td.pipeline.sources import logic_digest
 from neural_td.pipeline.stage import run_stage
 from neural_td.pipeline.store import entry_of, provide
 

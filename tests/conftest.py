@@ -3,18 +3,6 @@ import sys
 
 import pytest
 
-END_TO_END = {
-    "console",
-    "controls",
-    "full_card",
-    "installed",
-    "interruption",
-    "own_methods",
-    "own_tasks",
-    "released",
-    "workflow",
-}
-
 # The suite runs in two processes, which would otherwise each start a thread per core.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
@@ -38,5 +26,5 @@ def _subnormal_numbers():
 def pytest_collection_modifyitems(items):
     """`make test` leaves out what runs whole studies or commands, and `make test-slow` runs that."""
     for item in items:
-        if item.path.stem.removeprefix("test_") in END_TO_END:
+        if item.path.parent.name == "end_to_end":
             item.add_marker(pytest.mark.slow)

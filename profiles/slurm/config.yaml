@@ -4,7 +4,7 @@ default-resources:
   # slurm_account: my-project
   # slurm_partition: cpu
   tmpdir: system_tmpdir
-# With `device: cuda` in the study's config, only TD jobs ask for a GPU. Send them where the cards are:
+# With `device: cuda` in the study's config, only TD jobs ask for a GPU. Send them where the GPUs are:
 # set-resources:
 #   td_job:
 #     slurm_partition: gpu

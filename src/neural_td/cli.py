@@ -69,7 +69,7 @@ def verify(
     ] = None,
 ) -> None:
     """Check results against their hashes, and compare them with others. Exits with 1 unless they agree."""
-    from neural_td.analysis.results import stored_study
+    from neural_td.analysis.results import stored_config
     from neural_td.analysis.verification import compare, faults
 
     def check(each: Path) -> None:
@@ -78,7 +78,7 @@ def verify(
         print(f"{each}: every file matches its hash")
 
     check(folder)
-    if other == Path("reference") or (other is None and stored_study(folder).study == "paper"):
+    if other == Path("reference") or (other is None and stored_config(folder).study == "paper"):
         other = REFERENCE
     if other is not None and other.resolve() != folder.resolve():
         check(other)

@@ -73,4 +73,4 @@ def test_the_gpu_request_reaches_the_scheduler_from_a_node_without_a_card(projec
     new = jobs()[len(project.jobs) :]
     assert [(job["Partition"], "gpu" in str(job.values())) for job in new] == [("small", False), ("cards", True)]
     log = (project.results("card") / "logs/td/stability/cartpole.log").read_text()
-    assert log.count("finds no CUDA card") == 1, printed[-3000:]
+    assert log.count("finds no GPU") == 1, printed[-3000:]

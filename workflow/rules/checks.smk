@@ -1,3 +1,5 @@
+from neural_td.engines import devices, gpus
+from neural_td.pipeline.scheduling import cap
 from neural_td.study import checks
 
 
@@ -13,3 +15,13 @@ def check_inputs():
                 print(line, file=sys.stderr)
     except StudyError as error:
         sys.exit(f"Error: {error}")
+
+
+def prepare_gpus():
+    """Before a local run: refuse `cuda` without a GPU that works, and start no more GPU jobs than there are seats."""
+    if on_this_machine() and any(device_of(name) == "cuda" for name in PLAN.jobs):
+        try:
+            devices.check_gpu("cuda")
+        except RuntimeError as error:
+            sys.exit(f"Error: {error}")
+        cap(workflow, "gpu", len(gpus.working_gpus()) * devices.JOBS_PER_GPU)

@@ -2,7 +2,7 @@ import json
 import sys
 from pathlib import Path
 
-from neural_td.config import load_study
+from neural_td.config import load_config
 from neural_td.config.fields import untyped
 from neural_td.config.inputs import method_file
 from neural_td.config.reading import read_arguments
@@ -10,7 +10,7 @@ from neural_td.errors import StudyError
 from neural_td.experiments import catalog, parts
 from neural_td.files import PACKAGE, PARTIAL, write_text
 from neural_td.pipeline import start
-from neural_td.pipeline.sources import code_digest
+from neural_td.digests import code_digest
 from neural_td.tasks.identity import package_versions
 
 start.collect_seldom()
@@ -19,10 +19,10 @@ ROOT = Path(str(workflow.current_basedir)).resolve().parents[1]
 
 try:
     if workflow.modifier.parent_modifier:  # the config files around belong to the workflow that imports this one
-        STUDY = load_study(None, [], untyped(config))
+        STUDY = load_config(None, [], untyped(config))
     else:
         changes = read_arguments(workflow.config_settings.config_args or [])
-        STUDY = load_study(Path("config/config.yaml"), list(map(Path, workflow.overwrite_configfiles)), changes)
+        STUDY = load_config(Path("config/config.yaml"), list(map(Path, workflow.overwrite_configfiles)), changes)
     PLAN = catalog.plan_of(STUDY)
     for name, arm in STUDY.own_arms.items():
         method_file(name, arm)
@@ -167,7 +167,7 @@ def td_paths(wildcards, input, output):
     """The device is among these, so that a change of machine or of `device` redoes no finished job."""
     trajectories = dict(zip(PLAN.jobs[wildcards.job].policies, input.trajectories))
     code = code_digest(ROOT / "scripts/td.py", *td_reads(wildcards))
-    place = {"device": device_of(wildcards.job), "card_is_optional": STUDY.device == "auto"}
+    place = {"device": device_of(wildcards.job), "gpu_is_optional": STUDY.device == "auto"}
     return {"trajectories": trajectories, "out": output.results, "code": code} | place
 
 

@@ -3,21 +3,9 @@ import os
 
 from snakemake.settings.enums import Quietness
 
-from neural_td.console import ending, forecast
+from neural_td.console import ending
 from neural_td.console import jobs as console_jobs
 from neural_td.study.cells import slug
-
-
-def estimated_seconds(job):
-    if job.rule.name == "policy":
-        return per_task(forecast.policy_seconds)(job.wildcards)
-    if job.rule.name == "collect":
-        return per_task(forecast.collection_seconds)(job.wildcards)
-    if job.rule.name == "td_job":
-        return forecast.START_SECONDS + PLAN.td_seconds(job.wildcards.job)
-    if job.rule.name == "theory_seed":
-        return forecast.theory_seconds(STUDY.theory)
-    return forecast.summary_seconds(job.rule.name)
 
 
 def job_label(job):

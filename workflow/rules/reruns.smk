@@ -8,6 +8,10 @@ def really_running():
     return workflow.executor_plugin is not None and not (workflow.dryrun or workflow.touch)
 
 
+def on_this_machine():
+    return workflow.is_main_process and (workflow.local_exec or workflow.dryrun)
+
+
 @cache
 def check(file, stored_by):
     path, dag = Path(file), workflow.dag

@@ -1,16 +1,12 @@
 import shutil
 
-from neural_td.engines import cards, devices
-from neural_td.pipeline.scheduling import cap
+from neural_td.console.jobs import stage_of
+from neural_td.engines import devices
 from neural_td.study import costs
 
 
-def on_this_machine():
-    return workflow.is_main_process and (workflow.local_exec or workflow.dryrun)
-
-
 def device_of(name):
-    """`auto` looks at this machine's cards, so it means the CPU for jobs that a cluster runs elsewhere."""
+    """`auto` looks at this machine's GPUs, so it means the CPU for jobs that a cluster runs elsewhere."""
     settings = PLAN.jobs[name].settings
     if all(each.model for each in settings) or any(each.model == "method" or each.method == "l2" for each in settings):
         return "cpu"
@@ -18,24 +14,14 @@ def device_of(name):
         return STUDY.device
     if STUDY.engine not in ("auto", "torch"):
         return "cpu"
-    # Without the driver's tool there is no card, and torch need not be imported to find that out.
+    # Without the driver's tool there is no GPU, and torch need not be imported to find that out.
     if not on_this_machine() or not shutil.which("nvidia-smi"):
         return "cpu"
-    return "cuda" if costs.gpu_pays(settings, devices.card_for_auto) else "cpu"
+    return "cuda" if costs.gpu_pays(settings, devices.gpu_for_auto) else "cpu"
 
 
-def gpus(wildcards):
+def gpu_request(wildcards):
     return 1 if device_of(wildcards.job) == "cuda" else None
-
-
-def prepare_cards():
-    """Before a local run: refuse `cuda` without a card that works, and start no more GPU jobs than there are seats."""
-    if on_this_machine() and any(device_of(name) == "cuda" for name in PLAN.jobs):
-        try:
-            devices.check_card("cuda")
-        except RuntimeError as error:
-            sys.exit(f"Error: {error}")
-        cap(workflow, "gpu", len(cards.working_cards()) * devices.JOBS_PER_CARD)
 
 
 def growing(amount):
@@ -63,3 +49,15 @@ def per_task(estimate):
 def collection_megabytes(wildcards):
     task = task_of(wildcards)
     return costs.collection_megabytes(PLAN.tasks[task], PLAN.entries(task))
+
+
+def estimated_seconds(job):
+    if job.rule.name == "policy":
+        return per_task(costs.policy_seconds)(job.wildcards)
+    if job.rule.name == "collect":
+        return per_task(costs.collection_seconds)(job.wildcards)
+    if job.rule.name == "td_job":
+        return costs.START_SECONDS + PLAN.td_seconds(job.wildcards.job)
+    if job.rule.name == "theory_seed":
+        return costs.theory_seconds(STUDY.theory)
+    return costs.summary_seconds(stage_of(job.rule.name))

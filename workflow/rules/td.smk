@@ -21,7 +21,7 @@ rule td_job:
     resources:
         mem_mb=growing(td_megabytes),
         runtime=growing(td_minutes),
-        gpu=gpus,
+        gpu=gpu_request,
     params:
         **stage("td", td_settings, td_paths, job_reads=td_reads),
     shell:

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from neural_td.analysis.runs import Finished
-from neural_td.config import Study
+from neural_td.config import StudyConfig
 from neural_td.files import read_json
 from neural_td.pipeline.artifacts import Design
 from neural_td.pipeline.store import entry_of
@@ -17,7 +17,7 @@ Tables = dict[str, Any]  # DataFrames or LaTeX by file name; where experiments g
 
 @dataclass(frozen=True)
 class Evidence:
-    study: Study
+    study: StudyConfig
     folder: Path
     design: Design
     finished: list[Finished]

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from neural_td.config import Study
+from neural_td.config import StudyConfig
 
 _CHAPTERS: dict[str, dict[str, dict[str, Any]]] = {
     "main": {"main": {"surface": 0.99}},
@@ -42,7 +42,7 @@ _EVIDENCE = {
 }
 
 
-def released_experiments(study: Study) -> dict[str, dict[str, Any]]:
+def released_experiments(study: StudyConfig) -> dict[str, dict[str, Any]]:
     """What `config.json` would hold under `experiments`, as far as figures and the report read it."""
     return {
         name: {"chapter": chapter, "design": design}

@@ -9,7 +9,7 @@ import pandas as pd
 
 from neural_td.analysis.released import released_experiments, upgraded
 from neural_td.analysis.storage import read_table
-from neural_td.config import Study, parse_study
+from neural_td.config import StudyConfig, parse_config
 from neural_td.files import read_json
 from neural_td.pipeline.artifacts import Design, check_version
 
@@ -17,17 +17,17 @@ ERRORS = ("bellman_error", "value_error")
 ALL_TASKS = "(all)"
 
 
-def _stored_config(folder: Path) -> dict[str, Any]:
+def _config_file(folder: Path) -> dict[str, Any]:
     stored = read_json(folder / "config.json")
     check_version(folder / "config.json", stored)
     return stored
 
 
-def stored_study(folder: Path) -> Study:
-    return parse_study(_stored_config(folder)["config"])
+def stored_config(folder: Path) -> StudyConfig:
+    return parse_config(_config_file(folder)["config"])
 
 
-def task_name(study: Study, task: str) -> str:
+def task_name(study: StudyConfig, task: str) -> str:
     """A task as people write it. One that is named after its environment takes that spelling."""
     if task not in study.all_tasks:
         return "All tasks" if task == ALL_TASKS else task
@@ -38,9 +38,9 @@ def task_name(study: Study, task: str) -> str:
 class Results:
     """`designs` has the experiments that the study ran, in order, with the fixed choices that it recorded for each."""
 
-    def __init__(self, folder: Path, study: Study | None = None) -> None:
-        self.folder, self.study = folder, study or stored_study(folder)
-        recorded = _stored_config(folder).get("experiments") or released_experiments(self.study)
+    def __init__(self, folder: Path, study: StudyConfig | None = None) -> None:
+        self.folder, self.study = folder, study or stored_config(folder)
+        recorded = _config_file(folder).get("experiments") or released_experiments(self.study)
         self.designs = {name: Design(**entry["design"]) for name, entry in recorded.items()}
         self._chapters = {name: entry["chapter"] for name, entry in recorded.items()}
         self._tables: dict[str, pd.DataFrame] = {}

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from neural_td.analysis.statistics import by_unit
-from neural_td.config import Study
+from neural_td.config import StudyConfig
 from neural_td.core.arrays import Flags, Floats
 from neural_td.core.metrics import METRICS
 from neural_td.engines.outcome import diverged
@@ -92,12 +92,12 @@ class Finished:
         return by_unit(samples, self.result.policies)
 
 
-def gather(cells: list[Cell], folder: Path, study: Study) -> list[Finished]:
+def gather(cells: list[Cell], folder: Path, study: StudyConfig) -> list[Finished]:
     results = {job: load_results(folder / "td" / f"{job}.npz")[0] for job in {cell.job for cell in cells}}
     return [Finished(cell, results[cell.job][cell.setting], tuple(study.sweep)) for cell in cells]
 
 
-def gather_searches(searches: list[Search], folder: Path, study: Study) -> list[Finished]:
+def gather_searches(searches: list[Search], folder: Path, study: StudyConfig) -> list[Finished]:
     finished = []
     for search in searches:
         results, roles = load_results(folder / "td" / f"{search.job}.npz")
@@ -131,7 +131,7 @@ def _run_id(*identity: Any) -> int:
     return int.from_bytes(hashlib.sha256(repr(identity).encode()).digest()[:8]) >> 1
 
 
-def runs_table(finished: list[Finished], study: Study) -> pd.DataFrame:
+def runs_table(finished: list[Finished], study: StudyConfig) -> pd.DataFrame:
     """`policy` is a policy's number in the study, and `policy_seed` the seed of its training."""
     rows: list[dict[str, Any]] = []
     first_seeds = {name: task.policy.seed for name, task in study.all_tasks.items()}

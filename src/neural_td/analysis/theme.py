@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from neural_td.analysis.results import Results
-from neural_td.config import Study
+from neural_td.config import StudyConfig
 from neural_td.config.arms import PAPER_ARMS
 
 # Seaborn's colours for the colour-blind. Importing it would take longer than drawing a figure.
@@ -46,7 +46,7 @@ _ARM_DASHES = ["-", (0, (3.5, 1.3)), (0, (1, 1.1)), (0, (4, 1, 1, 1))]
 _BEYOND = 2.6
 
 
-def arm_styles(study: Study) -> dict[str, dict[str, Any]]:
+def arm_styles(study: StudyConfig) -> dict[str, dict[str, Any]]:
     """An arm looks the same in every figure, and differs from the others without colour too."""
     colours, arms = cycle([BLUE, RED, GREEN, PURPLE, AMBER, SKY, BROWN, "black", PINK]), PAPER_ARMS | study.own_arms
     return {
@@ -55,16 +55,16 @@ def arm_styles(study: Study) -> dict[str, dict[str, Any]]:
     }
 
 
-def arm_colours(study: Study) -> dict[str, Any]:
+def arm_colours(study: StudyConfig) -> dict[str, Any]:
     return {arm: style["color"] for arm, style in arm_styles(study).items()}
 
 
-def arm_keys(study: Study, arms: Iterable[str], **changes: Any) -> dict[str, dict[str, Any]]:
+def arm_keys(study: StudyConfig, arms: Iterable[str], **changes: Any) -> dict[str, dict[str, Any]]:
     """A legend's entries for some arms."""
     return {arm_name(arm): arm_styles(study)[arm] | changes for arm in arms}
 
 
-def arm_groups(study: Study, arms: Iterable[str] = ()) -> list[list[str]]:
+def arm_groups(study: StudyConfig, arms: Iterable[str] = ()) -> list[list[str]]:
     """At most four arms share a panel, and the baseline is in each. The arms are the study's, unless given."""
     others = [arm for arm in arms or study.all_arms if arm != study.baseline]
     return [[study.baseline, *group] for group in in_groups(others, 3)] if others else [[study.baseline]]

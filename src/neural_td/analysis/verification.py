@@ -12,7 +12,7 @@ from scipy import special, stats
 from neural_td.analysis.released import upgraded
 from neural_td.analysis.statistics import LEVEL, holm, t_quantile, unit_count
 from neural_td.analysis.storage import read_table
-from neural_td.config import parse_study
+from neural_td.config import parse_config
 from neural_td.errors import StudyError
 from neural_td.files import read_json
 from neural_td.pipeline.artifacts import check_version
@@ -175,7 +175,7 @@ def compare(one: Path, other: Path) -> Comparison:
     shared = [k for k in first["artifacts"] if k in second["artifacts"] and k.startswith(("tables/", "figures/"))]
     changed = [name for name in shared if first["artifacts"][name]["sha256"] != second["artifacts"][name]["sha256"]]
     changed = [name for name in changed if not (name in _NAMING_THE_STUDY and _same_runs(one / name, other / name))]
-    studies = [parse_study(each["config"]) for each in (first, second)]
+    studies = [parse_config(each["config"]) for each in (first, second)]
     over_policies = all(len(study.policy_numbers) > 1 for study in studies)
     incidental = _INCIDENTAL + _WHICH_POLICIES if over_policies else _INCIDENTAL
     settings = list(_changed_settings(studies[0].model_dump(), studies[1].model_dump(), incidental))

@@ -8,13 +8,13 @@ from typing import Any
 from pydantic import ValidationError
 
 from neural_td.config.fields import KeyProblem
-from neural_td.config.model import Study
+from neural_td.config.model import StudyConfig
 from neural_td.config.reading import read_config
 from neural_td.config.tasks import merged
 from neural_td.errors import StudyError
 from neural_td.tasks.archives import Archive
 
-__all__ = ["Study", "load_study", "parse_study"]
+__all__ = ["StudyConfig", "load_config", "parse_config"]
 
 
 def _line(error: Any) -> str:
@@ -25,15 +25,15 @@ def _line(error: Any) -> str:
     return f"{'.'.join(map(str, keys))}: {cause or error['msg']}{found}"
 
 
-def parse_study(settings: dict[str, Any]) -> Study:
+def parse_config(settings: dict[str, Any]) -> StudyConfig:
     """The study, or an error with a line for each key at fault."""
     try:
-        return Study.model_validate(settings)
+        return StudyConfig.model_validate(settings)
     except ValidationError as error:
         raise StudyError("\n".join(map(_line, error.errors()))) from None
 
 
-def _with_checkpoints_read(study: Study) -> Study:
+def _with_checkpoints_read(study: StudyConfig) -> StudyConfig:
     """Whether a checkpoint can act stochastically decides which jobs there are, so it enters the resolved config."""
     settings = study.model_dump()
     for name, task in study.tasks.items():
@@ -46,10 +46,10 @@ def _with_checkpoints_read(study: Study) -> Study:
             if archive.data.get("exploration_final_eps") == 0:
                 found["hyperparameters"] = {"exploration_final_eps": 0}
             settings["tasks"][name]["policy"] |= found
-    return study if settings == study.model_dump() else parse_study(settings)
+    return study if settings == study.model_dump() else parse_config(settings)
 
 
-def load_study(default: Path | None, user_files: Sequence[Path], changes: dict[str, Any]) -> Study:
+def load_config(default: Path | None, user_files: Sequence[Path], changes: dict[str, Any]) -> StudyConfig:
     """A user's file replaces `default`. `changes` are those of `--config`."""
     given = reduce(merged, [*map(read_config, user_files), changes])
     if not user_files and default and default.exists():
@@ -65,4 +65,4 @@ def load_study(default: Path | None, user_files: Sequence[Path], changes: dict[s
         given = {"study": "paper", "long_runs": True} | given
     if given.get("study") is None:
         raise StudyError("study: missing. Add a line such as `study: my-study`, which names the results folder.")
-    return _with_checkpoints_read(parse_study(given))
+    return _with_checkpoints_read(parse_config(given))

@@ -7,10 +7,10 @@ from pathlib import Path
 from neural_td.config.arms import Arm
 from neural_td.config.presets import PRESETS
 from neural_td.config.tasks import TaskConfig
+from neural_td.digests import code_digest
 from neural_td.errors import StudyError
 from neural_td.files import file_digest, importing_from_here, settings_digest
 from neural_td.methods import class_of
-from neural_td.pipeline.sources import code_digest
 from neural_td.user_code import raised_in
 
 # Path steps times features. A job then needs about 5 GB.

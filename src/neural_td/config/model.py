@@ -49,7 +49,7 @@ class FigureStyle(Section):
         return sorted({"png", *self.formats})
 
 
-class Study(Section):
+class StudyConfig(Section):
     study: str
     tasks: Annotated[dict[Name, TaskConfig], Field(min_length=1, max_length=32)]
     steps: Annotated[Steps | None, Nullable] = None

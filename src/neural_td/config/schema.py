@@ -7,7 +7,7 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from neural_td.config.model import Study
+from neural_td.config.model import StudyConfig
 from neural_td.config.presets import PRESETS
 from neural_td.config.sweeps import KINDS
 from neural_td.core.activations import ACTIVATIONS
@@ -51,7 +51,7 @@ def _with_bounds(part: Any) -> Any:
 
 
 def schema() -> dict[str, Any]:
-    study = Study.model_json_schema()
+    study = StudyConfig.model_json_schema()
     sections, preset = study["$defs"], {"enum": list(PRESETS)}
     study["properties"]["tasks"]["additionalProperties"] = {"anyOf": [{"$ref": "#/$defs/TaskConfig"}, _NOTHING]}
     for section in (study, *(each for each in sections.values() if "properties" in each)):

@@ -1,45 +1,15 @@
-"""The time left: an estimate for each job, corrected by the jobs that have finished.
-
-`study/costs.py` sizes requests to a cluster, so it assumes that a policy uses its whole budget. These are usual times.
-"""
+"""The time left: an estimate for each job, corrected by the jobs that have finished."""
 
 from collections import defaultdict
 
-from neural_td.config.branches import Theory
-from neural_td.config.tasks import TaskConfig
-from neural_td.console.jobs import Job, Schedule, stage_of
-from neural_td.study import costs
+from neural_td.console.jobs import Job, Schedule
 
 # On one core of the machine in docs/performance.md.
-START_SECONDS = 0.4
-_TORCH_SECONDS = 5
 _COMPILE_SECONDS = 15
-_SUMMARY_SECONDS = {"tables": 2.0, "figures": 10.0, "report": 9.0}
 # Finished jobs count for as much as the first estimate once they amount to this many seconds.
 _TRUST_SECONDS = 10
 # Stages in one phase share the cores, and a phase mostly waits for the one before.
 _PHASES = (("policies", "trajectories", "TD runs", "theory"), ("tables",), ("figures",), ("report",))
-
-
-def policy_seconds(task: TaskConfig) -> float:
-    """Training stops at the threshold, which usually takes about a quarter of the budget."""
-    if task.kind != "trained":
-        return _TORCH_SECONDS
-    steps = task.policy.timesteps / (1 if task.policy.threshold is None else 4)
-    return _TORCH_SECONDS + steps * (2e-4 if task.policy.algorithm in ("ppo", "a2c") else 1e-3)
-
-
-def collection_seconds(task: TaskConfig) -> float:
-    return _TORCH_SECONDS + 2e-5 * (task.path_steps + 10 * task.held_out_steps)
-
-
-def theory_seconds(theory: Theory) -> float:
-    """A seed takes about 6 s for each minute that it asks a cluster for, past the minute to start and the rounding."""
-    return 6 * (costs.theory_minutes(theory) - 1.5)
-
-
-def summary_seconds(rule: str) -> float:
-    return _SUMMARY_SECONDS.get(stage_of(rule) or "", 0.0)
 
 
 def _pace(finished: list[Job], assumed: float) -> float:

@@ -28,7 +28,7 @@ class Watcher:
         self._errors: list[str] = []
         self._warnings: set[str] = set()
         self._failures: set[tuple[str, bool]] = set()
-        self._card_logs: dict[int, Path] = {}  # of the jobs that asked for a card
+        self._gpu_logs: dict[int, Path] = {}  # of the jobs that asked for a GPU
 
     def see(self, record: Any) -> None:
         """`record` is a `logging.LogRecord` with the fields of its event, and those that `plugin` adds."""
@@ -40,10 +40,10 @@ class Watcher:
         elif event == LogEvent.JOB_INFO:
             jobs[record.jobid].started, jobs[record.jobid].state = record.moment, "running"
             if record.resources.get("gpu"):
-                self._card_logs[record.jobid] = Path(record.log[0])
+                self._gpu_logs[record.jobid] = Path(record.log[0])
         elif event == LogEvent.JOB_FINISHED:
-            if record.job_id in self._card_logs:
-                self._tell_if_card_was_left(self._card_logs[record.job_id])
+            if record.job_id in self._gpu_logs:
+                self._tell_if_gpu_was_left(self._gpu_logs[record.job_id])
             self._finished(jobs[record.job_id], record.moment)
         elif event == LogEvent.JOB_ERROR:
             if not record.indent:  # or its group's event has told of it
@@ -79,8 +79,8 @@ class Watcher:
         if self._snakemake_log:
             self.display.say(f"Snakemake's log: {shown(self._snakemake_log, self._here)}")
 
-    def _tell_if_card_was_left(self, log: Path) -> None:
-        """Once, since a full card fails every job."""
+    def _tell_if_gpu_was_left(self, log: Path) -> None:
+        """Once, since a full GPU fails every job."""
         if USING_THE_CPU not in self._warnings and (line := line_in_log(log, USING_THE_CPU)):
             self._warnings.add(USING_THE_CPU)
             self.display.say(line, "yellow")

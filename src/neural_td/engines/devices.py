@@ -1,4 +1,4 @@
-"""Which engine runs on which device, and how jobs share the cards."""
+"""Which engine runs on which device, and how jobs share the GPUs."""
 
 import os
 import re
@@ -14,69 +14,69 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from neural_td.core.arrays import check_choice
-from neural_td.engines import cards
+from neural_td.engines import gpus
 
 # What a user may ask for: the engines that compute Eq. 6.
 CHOICES = ("auto", "numba", "torch", "reference")
-# Two jobs keep a card busy while either starts up. Each takes at most its share of the memory.
-JOBS_PER_CARD = 2
-# How the line begins in which `auto` gives up a card.
+# Two jobs keep a GPU busy while either starts up. Each takes at most its share of the memory.
+JOBS_PER_GPU = 2
+# How the line begins in which `auto` gives up a GPU.
 USING_THE_CPU = "Using the CPU."
 
 
 @cache
-def card_for_auto() -> cards.Verdict | None:
-    """The slowest card that works. If there may be cards and none does, this says why, once."""
-    if working := cards.working_cards():
-        return max(map(cards.verdict, working), key=lambda each: each.weight_step)
-    if cards.cuda_cards():
-        print(USING_THE_CPU, cards.verdict(0).fault, file=sys.stderr)
+def gpu_for_auto() -> gpus.Verdict | None:
+    """The slowest GPU that works. If there may be GPUs and none does, this says why, once."""
+    if working := gpus.working_gpus():
+        return max(map(gpus.verdict, working), key=lambda each: each.weight_step)
+    if gpus.gpu_count():
+        print(USING_THE_CPU, gpus.verdict(0).fault, file=sys.stderr)
     elif shutil.which("nvidia-smi"):
-        print(USING_THE_CPU, "There is an NVIDIA driver, but torch finds no card.", cards.WHICH_BUILD, file=sys.stderr)
+        print(USING_THE_CPU, "There is an NVIDIA driver, but torch finds no GPU.", gpus.WHICH_BUILD, file=sys.stderr)
     return None
 
 
-def check_card(device: str) -> None:
-    """`cuda` needs one card that works, and `cuda:N` that card."""
-    number, count = device.partition(":")[2], cards.cuda_cards()
+def check_gpu(device: str) -> None:
+    """`cuda` needs one GPU that works, and `cuda:N` that GPU."""
+    number, count = device.partition(":")[2], gpus.gpu_count()
     if int(number or 0) >= count:
         raise RuntimeError(
-            f"device is {device!r}, but torch finds {count or 'no'} CUDA card(s). Use device 'cpu' or 'auto', "
+            f"device is {device!r}, but torch finds {count or 'no'} GPU(s). Use device 'cpu' or 'auto', "
             "or check the driver, CUDA_VISIBLE_DEVICES, and that torch is a CUDA build."
         )
-    faults = [cards.verdict(index).fault for index in ([int(number)] if number else range(count))]
+    faults = [gpus.verdict(index).fault for index in ([int(number)] if number else range(count))]
     if all(faults):
         raise RuntimeError(faults[0])
 
 
 def choose_engine(engine: str, device: str) -> tuple[str, str]:
-    """Resolve `auto`. That takes a card only for the torch engine: the workflow alone weighs what a job would gain."""
+    """Resolve `auto`. That takes a GPU only for the torch engine: the workflow alone weighs what a job would gain."""
     check_choice("engine", engine, CHOICES)
     device = str(device)
     if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", device):
         raise ValueError(f"device must be auto, cpu, cuda or cuda:N, not {device!r}")
     if device == "auto":
-        device = "cuda" if engine == "torch" and card_for_auto() else "cpu"
+        device = "cuda" if engine == "torch" and gpu_for_auto() else "cpu"
     if device == "cpu":
         return "numba" if engine == "auto" else engine, device
     if engine not in ("auto", "torch"):
         raise ValueError(f"the {engine} engine runs on the CPU only; use engine 'torch' for device {device!r}")
-    check_card(device)
+    check_gpu(device)
     return "torch", device
 
 
 @contextmanager
-def seat(names: list[str], folder: Path) -> Iterator[int]:
-    """Hold a seat on one of the named cards, and yield that card's index. Every card is used before any is shared.
+def gpu_slot(names: list[str], folder: Path) -> Iterator[int]:
+    """Hold a seat on one of the named GPUs, and yield that GPU's index. Every GPU is used before any is shared.
 
     Seats are file locks, so separate studies respect each other, and a killed job frees its seat.
     """
     folder.mkdir(parents=True, exist_ok=True)
     while True:
-        for number in range(JOBS_PER_CARD):
-            for index, card in enumerate(names):
+        for number in range(JOBS_PER_GPU):
+            for index, gpu in enumerate(names):
                 try:
-                    held = FileLock(folder / f"{card}.{number}").acquire(blocking=False)
+                    held = FileLock(folder / f"{gpu}.{number}").acquire(blocking=False)
                 except Timeout:
                     continue
                 with held:
@@ -87,17 +87,17 @@ def seat(names: list[str], folder: Path) -> Iterator[int]:
 
 @contextmanager
 def shared_device(device: str) -> Iterator[str]:
-    """`cuda` becomes the card on which this process holds a seat."""
+    """`cuda` becomes the GPU on which this process holds a seat."""
     if device != "cuda":
         yield device
         return
-    working = cards.working_cards()
-    names = [cards.identity(index)["uuid"] for index in working]
-    with seat(names, Path(tempfile.gettempdir()) / f"neural-td-cards-{os.getuid()}") as index:
+    working = gpus.working_gpus()
+    names = [gpus.identity(index)["uuid"] for index in working]
+    with gpu_slot(names, Path(tempfile.gettempdir()) / f"neural-td-cards-{os.getuid()}") as index:
         yield f"cuda:{working[index]}"
 
 
-def card_name(device: str) -> str | None:
+def gpu_name(device: str) -> str | None:
     if device == "cpu":
         return None
     import torch

@@ -54,7 +54,7 @@ def train(
     step_sizes = given_step_sizes(step_size, len(data), f"data has {len(data)} rows")
     learner = Learner(net, lambda t: t, step_sizes, projection)
     problem = Problem(data, gamma, checkpoints=np.array([len(data)]))
-    # One learner cannot fill a card, so only an explicit request takes it there.
+    # One learner cannot fill a GPU, so only an explicit request takes it there.
     engine, device = choose_engine(engine, device or "auto")
     (outcome,) = run_learners([learner], problem, engine, device)
     distance = float(outcome.curve("distance")[-1])

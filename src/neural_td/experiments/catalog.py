@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from importlib import import_module
 from typing import Any
 
-from neural_td.config import Study
+from neural_td.config import StudyConfig
 from neural_td.study.cells import Cell, Search
 from neural_td.study.experiment import Experiment
 from neural_td.study.plan import Plan
@@ -56,15 +56,15 @@ def tables_of(*chapters: str) -> list[str]:
     return list(dict.fromkeys([*shared, *own]))
 
 
-def cells_of(study: Study, *chapters: str) -> list[Cell]:
+def cells_of(study: StudyConfig, *chapters: str) -> list[Cell]:
     return [cell for name in names_of(*chapters) for cell in EXPERIMENTS[name].cells(study)]
 
 
-def searches_of(study: Study, *chapters: str) -> list[Search]:
+def searches_of(study: StudyConfig, *chapters: str) -> list[Search]:
     return [search for name in names_of(*chapters) for search in EXPERIMENTS[name].searches(study)]
 
 
-def plan_of(study: Study) -> Plan:
+def plan_of(study: StudyConfig) -> Plan:
     return Plan(study, cells_of(study, *study.chapters), searches_of(study, *study.chapters))
 
 

@@ -9,8 +9,7 @@ from typing import Any
 import pandas as pd
 
 from neural_td.analysis.runs import Finished, curves_table, runs_table
-from neural_td.config import Study as Config
-from neural_td.config import load_study
+from neural_td.config import StudyConfig, load_config
 from neural_td.engines import choose_engine
 from neural_td.errors import DataError, DataWarning, StudyError
 from neural_td.experiments import catalog
@@ -29,7 +28,7 @@ _OF_THE_DATA = ("tasks", "policies", "first_policy")
 
 
 class _InMemory(Study):
-    def __init__(self, config: Config, folders: dict[tuple[str, int], Path], owner: Any) -> None:
+    def __init__(self, config: StudyConfig, folders: dict[tuple[str, int], Path], owner: Any) -> None:
         """`owner` is whatever keeps those folders in being."""
         super().__init__(config, Path())
         self._folders, self._owner = folders, owner
@@ -88,7 +87,7 @@ def compare(arms: Mapping[str, Any], data: Study | None = None, **config: Any) -
             task |= {key: config[key] for key in ("steps", "log_every") if key in config}
             task["path_steps"] = max(task["path_steps"], 2 * task["steps"])
     try:
-        study = load_study(None, [], base | config | _OTHER_CHAPTERS | {"arms": written})
+        study = load_config(None, [], base | config | _OTHER_CHAPTERS | {"arms": written})
         plan = catalog.plan_of(study)
     except StudyError as error:
         raise DataError(error) from None

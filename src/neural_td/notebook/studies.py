@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from neural_td.analysis.comparison import CELL
-from neural_td.analysis.results import stored_study, where
+from neural_td.analysis.results import stored_config, where
 from neural_td.analysis.statistics import by_unit, holm, log_ratios, ratio_test
 from neural_td.analysis.storage import read_table
-from neural_td.config import Study as Config
+from neural_td.config import StudyConfig
 from neural_td.config.arms import Arm
 from neural_td.config.fields import nearest
 from neural_td.core.arrays import Floats
@@ -47,7 +47,7 @@ def _known(kind: str, name: Any, known: Any) -> None:
 class Study:
     """`runs` has a row for each run, and `curves` one for each run and checkpoint. `config` is the resolved config."""
 
-    def __init__(self, config: Config, folder: Path) -> None:
+    def __init__(self, config: StudyConfig, folder: Path) -> None:
         self._config, self._folder = config, folder
 
     def __repr__(self) -> str:
@@ -129,4 +129,4 @@ def load_study(folder: str | PathLike[str]) -> Study:
     """Open a study's folder, such as `results/mine`, of any version."""
     if not Path(folder, "config.json").exists():
         raise DataError(f"{folder} is not a study's folder: it has no config.json")
-    return Study(stored_study(Path(folder)), Path(folder).resolve())
+    return Study(stored_config(Path(folder)), Path(folder).resolve())

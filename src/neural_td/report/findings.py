@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from neural_td.analysis.results import ALL_TASKS, ERRORS, Results, where
-from neural_td.config import Study
+from neural_td.config import StudyConfig
 
 HEAD_TO_HEAD = {"arm": "constant", "baseline": "decaying", "variant": ""}
 _METHODS = {
@@ -53,7 +53,7 @@ def units(results: Results) -> str:
     return "policies" if leading["policies"].max() > 1 else "seeds"
 
 
-def described(study: Study, name: str) -> str:
+def described(study: StudyConfig, name: str) -> str:
     arm = study.all_arms[name]
     if arm.method:
         return _METHODS.get(arm.method, arm.method)

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from neural_td.analysis.drawing import draw_all
-from neural_td.analysis.results import Results, stored_study
+from neural_td.analysis.results import Results, stored_config
 from neural_td.analysis.verification import faults
-from neural_td.config import parse_study
+from neural_td.config import parse_config
 from neural_td.config.fields import nearest
 from neural_td.errors import StudyError
 from neural_td.experiments import parts
@@ -24,8 +24,8 @@ def redraw(source: Path, out: Path, names: list[str], style: dict[str, Any]) -> 
         raise StudyError(f"{source}: {broken[0]}. Running its study again mends it, and keeps a copy.")
     if (out / "provenance.json").exists() and not (out / ".redrawn").exists():
         raise StudyError(f"{out} holds a study, which redrawing would overwrite. Choose another --out.")
-    stored = stored_study(source).model_dump()
-    study = parse_study(stored | {"figures": stored["figures"] | style})
+    stored = stored_config(source).model_dump()
+    study = parse_config(stored | {"figures": stored["figures"] | style})
     results = Results(source, study)
     known = parts.drawings(results.designs)
     for name in set(names) - set(known):

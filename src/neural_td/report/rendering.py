@@ -13,7 +13,7 @@ from jupyter_client.kernelspec import KernelSpec
 from nbconvert import TemplateExporter
 from traitlets.config import Config
 
-from neural_td.analysis.results import stored_study
+from neural_td.analysis.results import stored_config
 from neural_td.files import write_text, writing
 from neural_td.pipeline import start
 from neural_td.report.pages import templates
@@ -52,5 +52,5 @@ def render(source: Path, folder: Path) -> None:
         )
     exporter = TemplateExporter(raw_template=(source / "page.html.j2").read_text(encoding="utf-8"))
     style = templates().get_template("style.html").render()
-    page, _ = exporter.from_notebook_node(done, resources={"study": stored_study(folder).study, "style": style})
+    page, _ = exporter.from_notebook_node(done, resources={"study": stored_config(folder).study, "style": style})
     write_text(folder / "report.html", page)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 from urllib.parse import quote
 
-from neural_td.config import Study
+from neural_td.config import StudyConfig
 from neural_td.config.arms import Arm
 from neural_td.config.branches import MOST_KERNEL_HELD_OUT, LongRuns
 from neural_td.study.settings import Setting, as_json
@@ -55,12 +55,12 @@ class Search:
     job: str
 
 
-def sources(study: Study) -> list[Source]:
+def sources(study: StudyConfig) -> list[Source]:
     """Each task's trajectories, as it is configured."""
     return [Source(task, entry.stochastic) for task, entry in study.tasks.items()]
 
 
-def arm_setting(study: Study, task: str, arm: Arm, depth: int, width: float) -> Setting:
+def arm_setting(study: StudyConfig, task: str, arm: Arm, depth: int, width: float) -> Setting:
     """The main experiment's setting for an arm."""
     own: dict[str, Any] = {
         "depth": depth,
@@ -77,7 +77,7 @@ def arm_setting(study: Study, task: str, arm: Arm, depth: int, width: float) -> 
         "tuning_trials": study.tuning_trials if arm.tune else 0,
     }
     own |= arm.model_dump(include={"step_size", "step_schedule", "sampling"}, exclude_none=True)
-    shared = {f.name: getattr(study, f.name) for f in fields(Setting) if f.name in Study.model_fields}
+    shared = {f.name: getattr(study, f.name) for f in fields(Setting) if f.name in StudyConfig.model_fields}
     return Setting(**shared | own)
 
 
@@ -86,7 +86,7 @@ def own_job(job: str, name: str, arm: Arm) -> str:
     return f"{job}~{slug(name)}" if arm.method else job
 
 
-def long_setting(study: Study, task: str, arm: Arm, sizes: LongRuns, width: int) -> Setting:
+def long_setting(study: StudyConfig, task: str, arm: Arm, sizes: LongRuns, width: int) -> Setting:
     """An arm where a value function is really learned. It keeps its own way of sampling and stepping, if it has one."""
     return replace(
         arm_setting(study, task, arm, sizes.depth, width),
@@ -105,14 +105,14 @@ def long_setting(study: Study, task: str, arm: Arm, sizes: LongRuns, width: int)
     )
 
 
-def focus_setting(study: Study, task: str, arm: Arm, width: int, **changes: Any) -> Setting:
+def focus_setting(study: StudyConfig, task: str, arm: Arm, width: int, **changes: Any) -> Setting:
     """An arm at the focus depth, on the robustness chapter's seeds, measured at the start and the end alone."""
     seeds = len(study.seeds_of(study.robustness))
     setting = replace(arm_setting(study, task, arm, study.focus[0], width), seeds=seeds, **changes)
     return replace(setting, log_every=setting.steps)
 
 
-def with_step_size(study: Study, task: str) -> Study:
+def with_step_size(study: StudyConfig, task: str) -> StudyConfig:
     """The same study, with a step of 1/√T written as a constant one, so that it can be varied."""
     if study.step_schedule != "inverse_sqrt_horizon":
         return study

@@ -7,7 +7,7 @@ from neural_td.config.branches import Theory
 from neural_td.config.inputs import USUAL_FEATURES
 from neural_td.config.tasks import TaskConfig
 from neural_td.core.network import weight_count
-from neural_td.engines.cards import Verdict
+from neural_td.engines.gpus import Verdict
 from neural_td.study.settings import Setting
 
 # One core of the machine in docs/performance.md. `benchmarks/requests_check.py` holds these to a finished study.
@@ -22,7 +22,7 @@ _SECONDS_PER_CLASS_STEP, _SECONDS_PER_AUTOGRAD_STEP = {"average": 1e-5, "adam": 
 # A scheduler is asked for this many times the estimate, for slower and busier nodes.
 _MARGIN = 4
 _SECONDS_PER_WEIGHT_DRAWN = 3e-8
-# No card can save a job time if it is shorter than loading torch.
+# No GPU can save a job time if it is shorter than loading torch.
 _SECONDS_TO_LOAD_TORCH = 1
 
 POLICY_MEGABYTES, THEORY_MEGABYTES = 1500, 1000
@@ -60,14 +60,14 @@ def kernel_seconds(settings: list[Setting]) -> float:
     return sum(depth * seeds * states**2 * _SECONDS_PER_KERNEL_ENTRY for depth, seeds, states in kernels)
 
 
-def gpu_pays(settings: list[Setting], find_card: Callable[[], Verdict | None]) -> bool:
-    """By the times of the card's trial, in which one core was timed too."""
+def gpu_pays(settings: list[Setting], find_gpu: Callable[[], Verdict | None]) -> bool:
+    """By the times of the GPU's trial, in which one core was timed too."""
     networks = [each for each in settings if not each.model]
-    if cpu_seconds(networks) < _SECONDS_TO_LOAD_TORCH or not (card := find_card()):
+    if cpu_seconds(networks) < _SECONDS_TO_LOAD_TORCH or not (gpu := find_gpu()):
         return False
     work = cpu_seconds(networks) / _SECONDS_PER_WEIGHT_STEP  # as so many steps of one weight
     layer_steps = sum(each.steps * each.depth * len(each.policy_range) for each in networks)
-    return card.start + layer_steps * card.layer_step + work * card.weight_step < work * card.core_weight_step
+    return gpu.start + layer_steps * gpu.layer_step + work * gpu.weight_step < work * gpu.core_weight_step
 
 
 def minutes(seconds: float) -> int:
@@ -75,14 +75,14 @@ def minutes(seconds: float) -> int:
     return 1 + math.ceil(_MARGIN * seconds / 60)
 
 
-def td_megabytes(settings: list[Setting], entries: int, on_card: bool) -> int:
+def td_megabytes(settings: list[Setting], entries: int, on_gpu: bool) -> int:
     """The interpreter and compiler, copies of the data, one network in several forms, and all the curves."""
     curves = sum(each.seeds * each.checkpoint_count for each in settings)
     needed = (
         70 * entries + 80 * max(map(weights, settings)) + 200 * curves + 20 * max(map(_kernel_states, settings)) ** 2
     )
     with_torch = any(each.model == "method" for each in settings)
-    return (6000 if on_card else 1500 if with_torch else 600) + needed // 10**6
+    return (6000 if on_gpu else 1500 if with_torch else 600) + needed // 10**6
 
 
 def policy_minutes(task: TaskConfig) -> int:
@@ -108,3 +108,29 @@ def theory_minutes(theory: Theory) -> int:
 
 def tables_megabytes(curve_rows: int) -> int:
     return 800 + curve_rows // 1500
+
+
+START_SECONDS = 0.4
+_TORCH_SECONDS = 5
+_SUMMARY_SECONDS = {"tables": 2.0, "figures": 10.0, "report": 9.0}
+
+
+def policy_seconds(task: TaskConfig) -> float:
+    """Training stops at the threshold, which usually takes about a quarter of the budget."""
+    if task.kind != "trained":
+        return _TORCH_SECONDS
+    steps = task.policy.timesteps / (1 if task.policy.threshold is None else 4)
+    return _TORCH_SECONDS + steps * (2e-4 if task.policy.algorithm in ("ppo", "a2c") else 1e-3)
+
+
+def collection_seconds(task: TaskConfig) -> float:
+    return _TORCH_SECONDS + 2e-5 * (task.path_steps + 10 * task.held_out_steps)
+
+
+def theory_seconds(theory: Theory) -> float:
+    """A seed takes about 6 s for each minute that it asks a cluster for, past the minute to start and the rounding."""
+    return 6 * (theory_minutes(theory) - 1.5)
+
+
+def summary_seconds(stage: str | None) -> float:
+    return _SUMMARY_SECONDS.get(stage or "", 0.0)

@@ -28,7 +28,7 @@ _FLAT = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
-class Posed:
+class PreparedProblem:
     problem: Problem
     held_out: HeldOut
     scaler: ValueScaler
@@ -52,7 +52,7 @@ class TaskData:
         self._folder, self._training = folder, Episodes.load(folder / "training.npz")
         self._inputs = InputScaler.fit(self._training.states)
         self._training = self._scaled(self._training)
-        self._latest: dict[tuple[object, ...], Posed] = {}
+        self._latest: dict[tuple[object, ...], PreparedProblem] = {}
 
     def _scaled(self, raw: Episodes) -> Episodes:
         return replace(raw, states=self._inputs(raw.states), next_states=self._inputs(raw.next_states))
@@ -64,12 +64,12 @@ class TaskData:
         level, spread = path.level_and_spread(gamma, setting.path_steps or len(path.rewards))
         return ValueScaler(gamma, setting.reward_scale / (spread if spread > _FLAT * abs(level) else 1.0), level)
 
-    def posed(self, setting: Setting) -> Posed:
+    def posed(self, setting: Setting) -> PreparedProblem:
         if problem_key(setting) not in self._latest:
             self._latest = {problem_key(setting): self._pose(setting)}
         return self._latest[problem_key(setting)]
 
-    def _pose(self, setting: Setting) -> Posed:
+    def _pose(self, setting: Setting) -> PreparedProblem:
         apart, scaler = self._scaled(Episodes.load(self._folder / f"{setting.split}.npz")), self._value_scaler(setting)
         scored = apart.scored(setting.gamma)
         rows, weights = apart.sample(scored, setting.held_out_steps)
@@ -78,4 +78,4 @@ class TaskData:
         training = _transitions(self._training, slice(setting.path_steps), scaler)
         problem = Problem(training, setting.gamma, setting.checkpoints, held_out)
         ends = np.isin(np.arange(len(training)) + 1, [*np.cumsum(self._training.lengths), len(training)])
-        return Posed(problem, held_out, scaler, apart.states[scored[:KEPT_ROWS]], ends)
+        return PreparedProblem(problem, held_out, scaler, apart.states[scored[:KEPT_ROWS]], ends)

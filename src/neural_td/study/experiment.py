@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from neural_td.config import Study
+from neural_td.config import StudyConfig
 from neural_td.study.cells import Cell, Search
 
 
 @dataclass(frozen=True)
 class Experiment:
     chapter: str
-    cells: Callable[[Study], Iterable[Cell]] = lambda study: ()  # its TD runs on the tasks
-    searches: Callable[[Study], Iterable[Search]] = lambda study: ()  # those that depend on each other
+    cells: Callable[[StudyConfig], Iterable[Cell]] = lambda study: ()  # its TD runs on the tasks
+    searches: Callable[[StudyConfig], Iterable[Search]] = lambda study: ()  # those that depend on each other
     tables: tuple[str, ...] = ()  # the files under tables/ that it writes, or adds rows to
     figures: tuple[str, ...] = ()
     # Its fixed choices, as JSON. A study records them, and every other part reads them from there as `design`.

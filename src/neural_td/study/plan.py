@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from neural_td.config import Study
+from neural_td.config import StudyConfig
 from neural_td.config.inputs import feature_count, input_digests, method_file
 from neural_td.errors import StudyError
 from neural_td.study import costs
@@ -20,7 +20,7 @@ SHORTEST_TAIL = 1000
 
 
 @dataclass
-class Job:
+class TdJob:
     source: Source
     settings: list[Setting] = field(default_factory=list)
     search: str | None = None  # the experiment whose `search.py` goes on from these settings
@@ -35,14 +35,14 @@ class Job:
 class Plan:
     """`policies` and `trajectories` give, by the name of each file, whose it is and the policy's number."""
 
-    def __init__(self, study: Study, cells: list[Cell], searches: list[Search]) -> None:
+    def __init__(self, study: StudyConfig, cells: list[Cell], searches: list[Search]) -> None:
         self.study, self.cells, self.tasks = study, cells, study.all_tasks
         self._digests = {name: input_digests(name, task) for name, task in self.tasks.items()}
         self.features = {name: feature_count(name, task) for name, task in self.tasks.items()}
         self.theory_seeds = study.seeds_of(study.theory) if study.theory.enabled else range(0)
-        self.jobs = {each.job: Job(each.source, each.settings, each.experiment, each.repeats) for each in searches}
+        self.jobs = {each.job: TdJob(each.source, each.settings, each.experiment, each.repeats) for each in searches}
         for cell in cells:
-            job = self.jobs.setdefault(cell.job, Job(cell.source))
+            job = self.jobs.setdefault(cell.job, TdJob(cell.source))
             job.settings.append(cell.setting)
             job.arms.add(cell.arm)
         for job in self.jobs.values():
@@ -87,9 +87,9 @@ class Plan:
         job = self.jobs[name]
         return job.repeats * costs.cpu_seconds(job.settings) + costs.kernel_seconds(job.settings)
 
-    def td_megabytes(self, name: str, on_card: bool = False) -> int:
+    def td_megabytes(self, name: str, on_gpu: bool = False) -> int:
         job = self.jobs[name]
-        return costs.td_megabytes(job.settings, self.entries(job.source.task), on_card)
+        return costs.td_megabytes(job.settings, self.entries(job.source.task), on_gpu)
 
     def path_steps(self, task: str) -> int:
         """A task's policies share its path, but each gets enough for its runs."""

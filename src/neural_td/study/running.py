@@ -17,7 +17,7 @@ from neural_td.engines import Learner, Outcome, run_learners
 from neural_td.methods import class_of
 from neural_td.methods.interface import Method
 from neural_td.methods.n_step import looking_ahead
-from neural_td.study.data import Posed
+from neural_td.study.data import PreparedProblem
 from neural_td.study.settings import Setting
 from neural_td.user_code import named
 
@@ -35,7 +35,9 @@ class Run(NamedTuple):
     seconds: float  # of CPU time, measuring included
 
 
-def _measured(setting: Setting, outcome: Outcome, posed: Posed, values: Floats, gradient: float, seconds: float) -> Run:
+def _measured(
+    setting: Setting, outcome: Outcome, posed: PreparedProblem, values: Floats, gradient: float, seconds: float
+) -> Run:
     def in_raw_units(measured: dict[str, Any]) -> dict[str, Any]:
         """Distances and gradients stay in the network's own units."""
         return {name: value / posed.scaler.scale ** METRICS[name].reward_power for name, value in measured.items()}
@@ -46,11 +48,11 @@ def _measured(setting: Setting, outcome: Outcome, posed: Posed, values: Floats, 
     return Run(curves, gradient, posed.scaler.raw(values), constants, bool(capped), seconds)
 
 
-def _kept_states(setting: Setting, posed: Posed) -> Floats:
+def _kept_states(setting: Setting, posed: PreparedProblem) -> Floats:
     return posed.kept_states if setting.keep_values else posed.kept_states[:0]
 
 
-def _by_engine(settings: list[Setting], posed: Posed, engine: str, device: str) -> Iterator[Run]:
+def _by_engine(settings: list[Setting], posed: PreparedProblem, engine: str, device: str) -> Iterator[Run]:
     """The learners go as one stream, so that a GPU can batch them."""
     problem, held_out = posed.problem, posed.held_out
     if settings[0].method == "n_step":
@@ -75,7 +77,7 @@ def _by_engine(settings: list[Setting], posed: Posed, engine: str, device: str) 
         yield _measured(setting, outcome, posed, values, float(gradient), seconds)
 
 
-def _by_class(setting: Setting, posed: Posed, classes: Mapping[str, Any]) -> Run:
+def _by_class(setting: Setting, posed: PreparedProblem, classes: Mapping[str, Any]) -> Run:
     reference, data = str(class_of(setting.method)), posed.problem.data
     method = Method(reference, classes.get(reference) or named(reference), setting.step_size, setting.own)
     ends, began = posed.ends | (setting.sampling == "iid"), time.process_time()
@@ -85,7 +87,7 @@ def _by_class(setting: Setting, posed: Posed, classes: Mapping[str, Any]) -> Run
 
 
 def run_alike(
-    settings: list[Setting], posed: Posed, engine: str, device: str, classes: Mapping[str, Any]
+    settings: list[Setting], posed: PreparedProblem, engine: str, device: str, classes: Mapping[str, Any]
 ) -> Iterator[Run]:
     """Each setting is one run. They share their problem, their method and its settings."""
     if engine == "method":

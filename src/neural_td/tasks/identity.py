@@ -4,8 +4,8 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from neural_td.digests import logic_digest
 from neural_td.files import read_json, settings_digest
-from neural_td.pipeline.sources import logic_digest
 from neural_td.pipeline.store import RECORD, is_whole
 
 _MODULES = (

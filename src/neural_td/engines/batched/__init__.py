@@ -10,10 +10,10 @@ import torch
 
 from neural_td.core.metrics import METRICS
 from neural_td.core.network import Network, weight_count
-from neural_td.engines.batched.batch import STATES_AT_ONCE, Batch, Data
+from neural_td.engines.batched.batch import STATES_AT_ONCE, Batch, DeviceData
 from neural_td.engines.batched.graphs import stepper
-from neural_td.engines.cards import verdict, working_cards
-from neural_td.engines.devices import JOBS_PER_CARD
+from neural_td.engines.devices import JOBS_PER_GPU
+from neural_td.engines.gpus import verdict, working_gpus
 from neural_td.engines.interface import STRETCH, Learner, Problem
 from neural_td.engines.outcome import Outcome, Readings
 
@@ -33,7 +33,7 @@ def memory_budget(device: str) -> int:
     if not device.startswith("cuda"):
         return HOST_BYTES
     free, total = torch.cuda.mem_get_info(device)
-    return int(0.8 * min(free, total / JOBS_PER_CARD))
+    return int(0.8 * min(free, total / JOBS_PER_GPU))
 
 
 @contextmanager
@@ -78,7 +78,7 @@ def _shape(learner: Learner) -> tuple[object, ...]:
     return learner.network.width, learner.network.depth, learner.network.activation, type(learner.ball)
 
 
-def _run_batch(learners: list[Learner], problem: Problem, data: Data) -> Iterator[Outcome]:
+def _run_batch(learners: list[Learner], problem: Problem, data: DeviceData) -> Iterator[Outcome]:
     with _exact_arithmetic(data.device):
         batch = Batch(learners, data)
         on_host = {name: tensor.cpu().numpy() for name, tensor in advance(batch, learners, problem).items()}
@@ -94,8 +94,8 @@ def run(learners: Iterable[Learner], problem: Problem, device: str, budget: int 
     """Neighbouring learners of one shape go together, in batches of at most `budget` bytes."""
     if device == "cuda":
         current = torch.cuda.current_device()
-        device = f"cuda:{working_cards()[0] if verdict(current).fault else current}"
-    data = Data(problem, device)
+        device = f"cuda:{working_gpus()[0] if verdict(current).fault else current}"
+    data = DeviceData(problem, device)
     budget = budget or memory_budget(device)
     for _, alike in groupby(learners, _shape):
         for first in alike:

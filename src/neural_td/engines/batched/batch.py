@@ -25,7 +25,7 @@ def _dot(a: Tensor, b: Tensor) -> Tensor:
     return (a * b).sum((1, 2))
 
 
-class Data:
+class DeviceData:
     """A problem on the device."""
 
     def __init__(self, problem: Problem, device: str) -> None:
@@ -42,7 +42,7 @@ class Data:
 
 
 class Batch:
-    def __init__(self, learners: list[Learner], data: Data) -> None:
+    def __init__(self, learners: list[Learner], data: DeviceData) -> None:
         first, size = learners[0].network, len(learners)
         self.data, self.width, self.gain = data, first.width, first.width**-0.5
         check_choice("for the torch engine, activation", first.activation, ACTIVATIONS)

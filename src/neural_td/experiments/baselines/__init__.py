@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
 
-from neural_td.config import Study
+from neural_td.config import StudyConfig
 from neural_td.config.arms import Arm
 from neural_td.study.cells import Cell, focus_setting, slug, sources
 from neural_td.study.experiment import Experiment
@@ -12,7 +12,7 @@ from neural_td.study.experiment import Experiment
 CENTRED = "values centred"
 
 
-def cells(study: Study) -> Iterator[Cell]:
+def cells(study: StudyConfig) -> Iterator[Cell]:
     """All but `plain decay` have the constant arm's total radius."""
     for source, width in product(sources(study), study.widths):
         constant = focus_setting(study, source.task, Arm(), width)

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from neural_td.config import Study
+from neural_td.config import StudyConfig
 from neural_td.config.arms import PAPER_ARMS, Arm
 from neural_td.config.branches import MOST_KERNEL_HELD_OUT, MOST_KERNEL_ROWS
 from neural_td.study.cells import Cell, arm_setting, slug, sources
 from neural_td.study.experiment import Experiment
 
 
-def _arms(study: Study, depth: int) -> Iterator[tuple[str, str, Arm]]:
+def _arms(study: StudyConfig, depth: int) -> Iterator[tuple[str, str, Arm]]:
     """With the experiment whose plots each one ends."""
     if depth in study.depths:
         yield from (("main", name, arm) for name, arm in PAPER_ARMS.items())
@@ -22,7 +22,7 @@ def _arms(study: Study, depth: int) -> Iterator[tuple[str, str, Arm]]:
         yield "radius_sweep", "unprojected", PAPER_ARMS["unprojected"]
 
 
-def cells(study: Study) -> Iterator[Cell]:
+def cells(study: StudyConfig) -> Iterator[Cell]:
     """Under the `literal` scale the limit cannot move, and a longer run's kernel would not fit in memory."""
     for source in sources(study):
         task = study.tasks[source.task]

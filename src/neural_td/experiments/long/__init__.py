@@ -8,7 +8,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-from neural_td.config import Study
+from neural_td.config import StudyConfig
 from neural_td.config.arms import PAPER_ARMS
 from neural_td.study.cells import Search, Source, long_setting, policy_name
 from neural_td.study.experiment import Experiment
@@ -16,7 +16,7 @@ from neural_td.study.experiment import Experiment
 _REPEATS = 10
 
 
-def searches(study: Study) -> Iterator[Search]:
+def searches(study: StudyConfig) -> Iterator[Search]:
     sizes = study.long_runs
     for name, task in study.long_tasks.items():
         for place, policy in enumerate(study.policy_numbers):

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from itertools import product
 
-from neural_td.config import Study
+from neural_td.config import StudyConfig
 from neural_td.core.metrics import SURFACE
 from neural_td.study.cells import Cell, arm_setting, own_job, slug, sources
 from neural_td.study.experiment import Experiment
 
 
-def cells(study: Study) -> Iterator[Cell]:
+def cells(study: StudyConfig) -> Iterator[Cell]:
     """Arms with the same radius share a job, and so their runs."""
     for source, depth, width in product(sources(study), study.depths, study.widths):
         for name, arm in study.all_arms.items():

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
 
-from neural_td.config import Study
+from neural_td.config import StudyConfig
 from neural_td.study.cells import Cell, Source, long_setting, slug
 from neural_td.study.experiment import Experiment
 
 _WRONG_BY = [1 / 16, 1 / 4, 4, 16]
 
 
-def cells(study: Study) -> Iterator[Cell]:
+def cells(study: StudyConfig) -> Iterator[Cell]:
     """With a wrong step size, each policy runs its first seed alone."""
     sizes, policies = study.race_sizes, len(study.policy_numbers)
     for (task, entry), (name, arm) in product(study.long_tasks.items(), study.all_arms.items()):

@@ -14,7 +14,7 @@ from neural_td.analysis.results import ALL_TASKS, task_name
 from neural_td.analysis.runs import Finished
 from neural_td.analysis.statistics import mean_interval, ratio_test
 from neural_td.analysis.wording import interval, number
-from neural_td.config import Study
+from neural_td.config import StudyConfig
 from neural_td.core.arrays import Floats
 from neural_td.methods.star import run_on_star
 from neural_td.pipeline.artifacts import Design
@@ -107,7 +107,7 @@ def _star(design: Design) -> Iterator[dict[str, Any]]:
         yield {"case": case, "runs": len(runs), "diverged": lost, "first_error": first, "largest_last_error": last}
 
 
-def _latex(ranking: pd.DataFrame, study: Study) -> str:
+def _latex(ranking: pd.DataFrame, study: StudyConfig) -> str:
     rows = [
         [
             *(task_name(study, row.task), row.rank, row.arm, number(row.mean), interval(row)),

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from itertools import product
 
-from neural_td.config import Study
+from neural_td.config import StudyConfig
 from neural_td.config.arms import PAPER_ARMS, Arm
 from neural_td.study.cells import Cell, focus_setting, slug, sources
 from neural_td.study.experiment import Experiment
 
 
-def cells(study: Study) -> Iterator[Cell]:
+def cells(study: StudyConfig) -> Iterator[Cell]:
     balls = [Arm().model_copy(update={"radius": study.radius * each}) for each in study.robustness.radius_factors]
     arms = [*(("ball", each) for each in balls), ("unprojected", PAPER_ARMS["unprojected"])]
     for source, width, (name, arm) in product(sources(study), study.widths, arms):

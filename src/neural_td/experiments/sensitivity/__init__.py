@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from neural_td.config import Study
+from neural_td.config import StudyConfig
 from neural_td.config.arms import PAPER_ARMS
 from neural_td.core.activations import ACTIVATIONS
 from neural_td.core.network import SCALINGS
@@ -15,7 +15,7 @@ from neural_td.study.experiment import Experiment
 AS_CONFIGURED = "as configured"
 
 
-def _variations(study: Study, task: str) -> dict[str, dict[str, Any]]:
+def _variations(study: StudyConfig, task: str) -> dict[str, dict[str, Any]]:
     """One change at a time, to the study or to a setting."""
 
     def others(word: str, key: str, values: Any) -> dict[str, dict[str, Any]]:
@@ -42,7 +42,7 @@ def _variations(study: Study, task: str) -> dict[str, dict[str, Any]]:
     }
 
 
-def _task_cells(study: Study, source: Source) -> Iterator[Cell]:
+def _task_cells(study: StudyConfig, source: Source) -> Iterator[Cell]:
     cases = [(variant, source, changes) for variant, changes in _variations(study, source.task).items()]
     if study.tasks[source.task].has_two_behaviours:
         other = replace(source, stochastic=not source.stochastic)
@@ -55,7 +55,7 @@ def _task_cells(study: Study, source: Source) -> Iterator[Cell]:
             yield Cell("sensitivity", variant, data, name, setting, f"sensitivity/{data.trajectories()}")
 
 
-def cells(study: Study) -> Iterator[Cell]:
+def cells(study: StudyConfig) -> Iterator[Cell]:
     for source in sources(study):
         yield from _task_cells(with_step_size(study, source.task), source)
 

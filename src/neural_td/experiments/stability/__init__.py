@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from neural_td.config import Study
+from neural_td.config import StudyConfig
 from neural_td.config.arms import PAPER_ARMS, Arm
 from neural_td.study.cells import Cell, arm_setting, slug, sources
 from neural_td.study.experiment import Experiment
@@ -21,7 +21,7 @@ _CASE: dict[str, Any] = {
 }
 
 
-def cells(study: Study) -> Iterator[Cell]:
+def cells(study: StudyConfig) -> Iterator[Cell]:
     source, seeds = sources(study)[0], len(study.seeds_of(study.theory))
     for name, arm in {"constant": Arm(radius=20), "unprojected": PAPER_ARMS["unprojected"]}.items():
         setting = replace(arm_setting(study, source.task, arm, 3, study.focus[1]), seeds=seeds, policies=1, **_CASE)

@@ -4,19 +4,19 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
 
-from neural_td.config import Study
+from neural_td.config import StudyConfig
 from neural_td.config.arms import PAPER_ARMS
 from neural_td.study.cells import Cell, focus_setting, own_job, slug, sources, with_step_size
 from neural_td.study.experiment import Experiment
 from neural_td.study.settings import TUNING_SEED_OFFSET
 
 
-def shared_step(study: Study, task: str, arm: str) -> float:
+def shared_step(study: StudyConfig, task: str, arm: str) -> float:
     """The step size that the grid lies around."""
     return (PAPER_ARMS | study.all_arms)[arm].step_size or with_step_size(study, task).step_size
 
 
-def cells(study: Study) -> Iterator[Cell]:
+def cells(study: StudyConfig) -> Iterator[Cell]:
     """The whole grid also runs on the reported seeds, so that the choice needs no second round of jobs."""
     factors, arms = sorted({1.0, *study.robustness.step_size_factors}), PAPER_ARMS | study.all_arms
     first_seeds = {"validation": study.first_seed + TUNING_SEED_OFFSET, "held_out": study.first_seed}

@@ -10,13 +10,13 @@ from neural_td.analysis.comparison import comparison_tables
 from neural_td.analysis.evidence import Evidence, Tables
 from neural_td.analysis.results import ERRORS
 from neural_td.analysis.runs import Finished
-from neural_td.config import Study
+from neural_td.config import StudyConfig
 from neural_td.experiments.step_grid import shared_step
 
 SHARED_STEP = "shared step"
 
 
-def tuning(grid: list[Finished], study: Study) -> tuple[pd.DataFrame, list[Finished]]:
+def tuning(grid: list[Finished], study: StudyConfig) -> tuple[pd.DataFrame, list[Finished]]:
     """Each arm's best step on the validation runs, and the reported runs with it, as the experiment `tuned`."""
     arms: dict[tuple[str, str], dict[str, dict[float, Finished]]] = defaultdict(lambda: defaultdict(dict))
     for each in grid:

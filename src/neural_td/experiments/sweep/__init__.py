@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import product
 from typing import Any
 
-from neural_td.config import Study
+from neural_td.config import StudyConfig
 from neural_td.config.arms import Arm
 from neural_td.study.cells import Cell, arm_setting, own_job, slug, sources
 from neural_td.study.experiment import Experiment
@@ -30,11 +30,13 @@ def _arm_at(point: dict[str, Any], name: str, arm: Arm) -> Arm:
     return arm.model_copy(update={"settings": arm.settings | settings, "tune": tune} | stepping)
 
 
-def cells(study: Study) -> Iterator[Cell]:
+def cells(study: StudyConfig) -> Iterator[Cell]:
     """A job holds every point, so the number of jobs does not grow with the sweep."""
     for source, values in product(sources(study), product(*study.sweep.values())):
         point = dict(zip(study.sweep, values, strict=True))
-        changed = study.model_copy(update={key: value for key, value in point.items() if key in Study.model_fields})
+        changed = study.model_copy(
+            update={key: value for key, value in point.items() if key in StudyConfig.model_fields}
+        )
         depths, widths = ([point[key]] if key in point else getattr(study, f"{key}s") for key in ("depth", "width"))
         for depth, width, (name, arm) in product(depths, widths, study.all_arms.items()):
             setting = arm_setting(changed, source.task, _arm_at(point, name, arm), depth, width)

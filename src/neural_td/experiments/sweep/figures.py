@@ -23,11 +23,11 @@ from neural_td.analysis.theme import (
     task_grid,
 )
 from neural_td.analysis.wording import label
-from neural_td.config import Study
+from neural_td.config import StudyConfig
 from neural_td.experiments.sweep import variant_of, written
 
 
-def held(study: Study) -> dict[str, Any]:
+def held(study: StudyConfig) -> dict[str, Any]:
     """Where each key stays while another varies: at the study's own value if that is swept, else at the middle one."""
     usual = study.model_dump() | dict(zip(("depth", "width"), study.focus, strict=True))
     usual |= {f"{name}.{key}": value for name, arm in study.own_arms.items() for key, value in arm.settings.items()}

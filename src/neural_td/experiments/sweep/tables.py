@@ -10,7 +10,7 @@ from neural_td.analysis.results import task_name
 from neural_td.analysis.runs import Finished
 from neural_td.analysis.statistics import mean_interval
 from neural_td.analysis.wording import label, number
-from neural_td.config import Study
+from neural_td.config import StudyConfig
 from neural_td.experiments.sweep import written
 
 
@@ -21,7 +21,7 @@ def _entry(cell: Finished, metric: str) -> str:
     return f"{number(mean)} ± {number(high - mean, 2)}" if high == high else number(mean)
 
 
-def _latex(cells: list[Finished], study: Study) -> str:
+def _latex(cells: list[Finished], study: StudyConfig) -> str:
     metric = "value_error" if all(each.has("value_error") for each in cells) else "bellman_error"
     sizes, rows = [key for key in ("depth", "width") if key not in study.sweep], defaultdict[Any, list[str]](list)
     for each in cells:

@@ -1,4 +1,4 @@
-"""The trial that `cards.py` starts: hold a card to the reference engine, time it, and print the verdict."""
+"""The trial that `gpus.py` starts: hold a GPU to the reference engine, time it, and print the verdict."""
 
 import json
 import sys
@@ -16,7 +16,7 @@ from neural_td.core.projections import Ball, LayerBall, NeuronBall, Projection
 from neural_td.core.sampling import PathOrder, schedule
 from neural_td.core.transitions import Transitions
 from neural_td.engines import Learner, Problem, run_learners
-from neural_td.engines.cards import Verdict, briefly
+from neural_td.engines.gpus import Verdict, briefly
 from neural_td.errors import KernelError
 
 TOLERANCE = 1e-3
@@ -74,7 +74,7 @@ def trial(device: str) -> Verdict:
     small, large = (_step_seconds(each, "torch", device) for each in (_learners(1, 24), many))
     try:
         core = _step_seconds(many[:1], "numba", "cpu")
-    except KernelError:  # which is no fault of the card's
+    except KernelError:  # which is no fault of the GPU's
         core = _step_seconds(many[:1], "torch", "cpu")
     return Verdict("", start, small / _DEPTH, max(large - small, 0) / (TIMED_SEEDS * weights), core / weights)
 
@@ -82,7 +82,7 @@ def trial(device: str) -> Verdict:
 def main(device: str) -> None:
     try:
         found = trial(device)
-    except Exception as error:  # whatever a card can do wrong is the verdict
+    except Exception as error:  # whatever a GPU can do wrong is the verdict
         found = Verdict(briefly(error))
     print(json.dumps(asdict(found)))
 

@@ -1,13 +1,12 @@
 import json
 import re
-from pathlib import Path
 
 import jsonschema
 import pytest
 import yaml
 from project import ROOT
 
-from neural_td.config import Study, load_study, parse_study
+from neural_td.config import StudyConfig, load_config, parse_config
 from neural_td.config.arms import Arm
 from neural_td.config.branches import LongRuns, Race
 from neural_td.config.model import FigureStyle
@@ -18,16 +17,16 @@ from neural_td.errors import StudyError
 from neural_td.experiments.catalog import plan_of
 from neural_td.study.cells import slug
 
-CONFIG = Path(__file__).parents[1] / "config"
+CONFIG = ROOT / "config"
 
 
 def plan(**given):
-    return plan_of(load_study(CONFIG / "config.yaml", [], given))
+    return plan_of(load_config(CONFIG / "config.yaml", [], given))
 
 
 def from_file(tmp_path, text):
     (tmp_path / "my.yaml").write_text(text)
-    return load_study(CONFIG / "config.yaml", [tmp_path / "my.yaml"], {})
+    return load_config(CONFIG / "config.yaml", [tmp_path / "my.yaml"], {})
 
 
 @pytest.mark.parametrize(
@@ -86,7 +85,7 @@ def test_a_bad_config_is_refused_in_a_line_that_names_the_key(given, line):
 
 
 def test_the_shipped_config_is_the_defaults_and_the_papers_grid():
-    assert plan().study == parse_study({"study": "paper", "long_runs": True})
+    assert plan().study == parse_config({"study": "paper", "long_runs": True})
     main = [cell for cell in plan().cells if cell.experiment == "main"]
     assert (len(main), len({cell.job for cell in main})) == (72, 66)
     decaying = {cell.setting.width: cell.setting.radius for cell in main if cell.arm == "decaying"}
@@ -107,7 +106,7 @@ def test_spellings_of_a_value_give_one_study():
 
 def test_a_resolved_config_reads_back_as_itself():
     study = plan(steps=100, tasks={"cartpole": {"policy": {"algorithm": "A2C"}}}, arms={"mine": {"exponent": 1}}).study
-    assert parse_study(study.model_dump()) == study
+    assert parse_config(study.model_dump()) == study
     assert study.tasks["cartpole"].policy.hyperparameters == {}
 
 
@@ -138,7 +137,7 @@ def test_every_key_is_documented():
     manual = (CONFIG / "README.md").read_text()
     keys = {
         key
-        for model in (Study, LongRuns, Race, TaskConfig, PolicyConfig, Arm, FigureStyle)
+        for model in (StudyConfig, LongRuns, Race, TaskConfig, PolicyConfig, Arm, FigureStyle)
         for key in model.model_fields
     }
     assert [key for key in sorted(keys) if not re.search(rf"`([\w.]+\.)?{key}`", manual)] == []
@@ -158,8 +157,8 @@ def test_quoted_text_stays_text(tmp_path):
         "no": [None, "null"],
     }
     in_a_file = from_file(tmp_path, f"study: s\ntasks:\n  t: {task}")
-    for study in (in_a_file, load_study(None, [], read_arguments(["study=s", f"tasks={{t: {task}}}"]))):
-        for found in (study.tasks["t"], parse_study(study.model_dump()).tasks["t"]):
+    for study in (in_a_file, load_config(None, [], read_arguments(["study=s", f"tasks={{t: {task}}}"]))):
+        for found in (study.tasks["t"], parse_config(study.model_dump()).tasks["t"]):
             assert found.env_kwargs == found.policy.hyperparameters == wanted
 
 
@@ -180,7 +179,7 @@ def test_the_shipped_schema_is_current_takes_our_configs_and_refuses_slips():
     shipped = json.loads((ROOT / "config/schema.json").read_text())
     assert shipped == schema(), "run: python -m neural_td.config.schema > config/schema.json"
     checker = jsonschema.Draft202012Validator(shipped)
-    files = [*ROOT.glob("config/*.yaml"), *ROOT.glob("examples/*.yaml"), ROOT / "tests/released/every_key.yaml"]
+    files = [*ROOT.glob("config/*.yaml"), *ROOT.glob("examples/*.yaml"), ROOT / "tests/released/format1/every_key.yaml"]
     texts = [path.read_text() for path in files]
     for page in [ROOT / "config/README.md", *ROOT.glob("docs/*.md")]:
         texts += re.findall(r"```yaml\n(.*?)```", page.read_text(), re.S)

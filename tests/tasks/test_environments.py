@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from project import Project
 
-from neural_td.config import parse_study
+from neural_td.config import parse_config
 from neural_td.errors import StudyError
 from neural_td.experiments.catalog import plan_of
 from neural_td.study.checks import check_task
@@ -20,7 +20,7 @@ BRIEFLY = {"timesteps": 64, "hyperparameters": {"n_steps": 64, "n_epochs": 1}}
 
 
 def plan(**task):
-    return plan_of(parse_study({"study": "x", "tasks": {"t": {"env_id": "odd:Odd-v0", "policy": "random"} | task}}))
+    return plan_of(parse_config({"study": "x", "tasks": {"t": {"env_id": "odd:Odd-v0", "policy": "random"} | task}}))
 
 
 def collected(folder, seed=0, **task):

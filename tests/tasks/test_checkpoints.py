@@ -16,7 +16,7 @@ from odd import AsDict
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecNormalize
 
-from neural_td.config import load_study, parse_study
+from neural_td.config import load_config, parse_config
 from neural_td.errors import StudyError
 from neural_td.experiments.catalog import plan_of
 from neural_td.tasks.archives import Archive
@@ -66,7 +66,7 @@ def rewrite(path, system=None, **changes):
 
 def study_of(checkpoint, env_id="CartPole-v1", **task):
     policy = {"checkpoint": checkpoint, "trust_pickle": True}
-    return load_study(None, [], {"study": "x", "tasks": {"t": {"env_id": env_id, "policy": policy} | task}})
+    return load_config(None, [], {"study": "x", "tasks": {"t": {"env_id": env_id, "policy": policy} | task}})
 
 
 def test_whole_spaces_are_compared():
@@ -187,7 +187,7 @@ def test_a_block_of_the_zoos_hyperparameters():
         policy_kwargs: "dict(net_arch=[8, 8], activation_fn=nn.Tanh)"
     """)
     task = {"env_id": "CartPole-v1", "policy": {"algorithm": "dqn", "hyperparameters": block}}
-    recipe = Recipe(**plan_of(parse_study({"study": "x", "tasks": {"t": task}})).policy("t")["recipe"])
+    recipe = Recipe(**plan_of(parse_config({"study": "x", "tasks": {"t": task}})).policy("t")["recipe"])
     model = untrained_model("t", CARTPOLE, recipe)
     assert (recipe.timesteps, model.n_envs, model.buffer_size, model.lr_schedule(0.5)) == (50_000, 2, 100_000, 0.0005)
     assert model.get_vec_normalize_env() and model.policy.activation_fn is torch.nn.Tanh

@@ -1,4 +1,4 @@
-"""Whether a CUDA card gives the right numbers, and how fast. Each is tried once for a driver and a build of torch.
+"""Whether a GPU gives the right numbers, and how fast. Each is tried once for a driver and a build of torch.
 
 The trial has a process of its own, since a kernel that fails leaves CUDA unusable, and may take the process with it.
 """
@@ -17,16 +17,16 @@ from filelock import FileLock
 
 from neural_td.files import PACKAGE, cache_folder, file_digest, read_json, settings_digest, write_json
 
-TRIAL = [sys.executable, "-P", "-m", "neural_td.engines.card_trial"]
+TRIAL = [sys.executable, "-P", "-m", "neural_td.engines.gpu_trial"]
 TRIAL_SECONDS = 300
 # These faults may be another program's doing, so they are not kept. A host that is out of memory kills with signal 9.
 _PASSING = ("out of memory", "busy or unavailable", "MemoryError", "did not end", "status -9")
-WHICH_BUILD = "The README says which build of torch serves which cards."
+WHICH_BUILD = "The README says which build of torch serves which GPUs."
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """`fault` is empty for a card that works. The rest are seconds."""
+    """`fault` is empty for a GPU that works. The rest are seconds."""
 
     fault: str = ""
     start: float = 0.0  # for a process to load torch and CUDA, and take its first steps
@@ -40,10 +40,10 @@ def briefly(error: BaseException) -> str:
     return f"{type(error).__name__}: {first_line:.200}"
 
 
-def cuda_cards() -> int:
+def gpu_count() -> int:
     import torch
 
-    with warnings.catch_warnings(action="ignore"):  # torch's paragraphs on old drivers and cards; we say it in a line
+    with warnings.catch_warnings(action="ignore"):  # torch's paragraphs on old drivers and GPUs; we say it in a line
         return torch.cuda.device_count() if torch.cuda.is_available() else 0
 
 
@@ -51,11 +51,11 @@ def identity(index: int) -> dict[str, str]:
     import torch
 
     with warnings.catch_warnings(action="ignore"):
-        card, driver = torch.cuda.get_device_properties(index), "unknown"
+        gpu, driver = torch.cuda.get_device_properties(index), "unknown"
     if shutil.which("nvidia-smi"):
         query = ["nvidia-smi", "--query-gpu=driver_version", "--format=csv,noheader"]
         driver = subprocess.run(query, capture_output=True, text=True).stdout.partition("\n")[0]
-    return {"name": card.name, "uuid": str(card.uuid), "driver": driver, "torch": str(torch.__version__)}
+    return {"name": gpu.name, "uuid": str(gpu.uuid), "driver": driver, "torch": str(torch.__version__)}
 
 
 def _tried(index: int) -> Verdict:
@@ -83,25 +83,25 @@ def _kept(path: Path) -> Verdict | None:
 def verdict(index: int) -> Verdict:
     """A fault comes as a whole line for the user."""
     try:
-        card = identity(index)
+        gpu = identity(index)
     except Exception as error:  # torch's errors on starting CUDA have no other base in common
-        return Verdict(f"CUDA card {index} cannot be opened ({briefly(error)}).")
-    sources = [*sorted(PACKAGE.glob("engines/batched/*.py")), PACKAGE / "engines/card_trial.py"]
+        return Verdict(f"GPU {index} cannot be opened ({briefly(error)}).")
+    sources = [*sorted(PACKAGE.glob("engines/batched/*.py")), PACKAGE / "engines/gpu_trial.py"]
     code = list(map(file_digest, sources))
-    path, found = cache_folder() / f"card-{settings_digest([card, code])}.json", None
-    with suppress(OSError):  # under a read-only home, each process tries the card for itself
+    path, found = cache_folder() / f"gpu-{settings_digest([gpu, code])}.json", None
+    with suppress(OSError):  # under a read-only home, each process tries the GPU for itself
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_suffix(".lock")):
             if not (found := _kept(path)):
                 found = _tried(index)
                 if not any(words in found.fault for words in _PASSING):
-                    write_json(path, {"card": card, "verdict": asdict(found)})
+                    write_json(path, {"gpu": gpu, "verdict": asdict(found)})
     if not (found := found or _tried(index)).fault:
         return found
-    named = f"CUDA card {index} ({card['name']}, driver {card['driver']}, torch {card['torch']})"
+    named = f"GPU {index} ({gpu['name']}, driver {gpu['driver']}, torch {gpu['torch']})"
     advice = f"{WHICH_BUILD} Delete {path} to try it again." if _kept(path) else "The next run tries it again."
     return replace(found, fault=f"{named} failed its trial: {found.fault.rstrip('.')}. {advice}")
 
 
-def working_cards() -> list[int]:
-    return [index for index in range(cuda_cards()) if not verdict(index).fault]
+def working_gpus() -> list[int]:
+    return [index for index in range(gpu_count()) if not verdict(index).fault]

@@ -11,6 +11,8 @@ from planted import DESIGNS, claim_ids
 
 from neural_td.experiments import catalog, parts
 
+pytestmark = pytest.mark.slow
+
 REVERSED = {"reference_width": 512, "radius": 2}
 
 

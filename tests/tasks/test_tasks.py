@@ -11,7 +11,7 @@ import pytest
 import torch
 from gymnasium import spaces
 
-from neural_td.config import parse_study
+from neural_td.config import parse_config
 from neural_td.errors import StudyError
 from neural_td.experiments.catalog import plan_of
 from neural_td.tasks.collection import Collection, collect
@@ -163,7 +163,7 @@ def test_splits_share_no_episode_and_noise_is_noticed(tmp_path, env_id, noisy):
 
 
 def test_a_ceiling_gives_a_cartpole_policy_that_falls(tmp_path):
-    recipe = plan_of(parse_study({"study": "x", "tasks": "cartpole", "long_runs": True})).policy("cartpole-falling")
+    recipe = plan_of(parse_config({"study": "x", "tasks": "cartpole", "long_runs": True})).policy("cartpole-falling")
     facts = train_policy("pole", Environment("CartPole-v1"), Recipe(**recipe["recipe"]), tmp_path)
     assert 40 <= facts["mean_return"] <= 200 and facts["timesteps"] < 5000
 

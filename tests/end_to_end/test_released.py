@@ -12,11 +12,11 @@ import pytest
 from project import BIN, ROOT, Project
 
 import neural_td as ntd
-from neural_td.config import load_study
+from neural_td.config import load_config
 from neural_td.study.results import load_results
 from neural_td.tasks import identity
 
-RELEASED = ROOT / "tests/released"
+RELEASED = ROOT / "tests/released/format1"
 CONFIG = ["--configfile", RELEASED / "every_key.yaml"]
 
 
@@ -54,7 +54,7 @@ def test_every_config_key_means_what_it_meant(project):
             assert now == then, key
 
     resolved = json.loads((project.results("released") / "config.json").read_text())["config"]
-    assert_kept(resolved, load_study(None, [CONFIG[1]], {}).model_dump())
+    assert_kept(resolved, load_config(None, [CONFIG[1]], {}).model_dump())
 
 
 def test_a_study_is_verified(project):

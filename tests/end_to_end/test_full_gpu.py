@@ -1,12 +1,12 @@
-"""A whole run on a faked card, which passed its trial and has no memory left."""
+"""A whole run on a faked GPU, which passed its trial and has no memory left."""
 
 import pandas as pd
 import pytest
 from project import BIN, Project
 
 FAKES = {
-    "cards.py": """
-cuda_cards = lambda: 1
+    "gpus.py": """
+gpu_count = lambda: 1
 identity = lambda index: {"uuid": "full"}
 verdict = lambda index: Verdict(core_weight_step=1)
 """,
@@ -37,7 +37,7 @@ def run(project, device, fails=False):
 
 def test_auto_finishes_on_the_cpu_and_says_so_once(project):
     (line,) = [each for each in run(project, "auto").splitlines() if "CUDA" in each]
-    assert line.startswith("Using the CPU. The card failed in the job") and line.endswith("CUDA out of memory.")
+    assert line.startswith("Using the CPU. The GPU failed in the job") and line.endswith("CUDA out of memory.")
     runs = pd.read_parquet(project.results("auto") / "tables/runs.parquet")
     assert set(zip(runs["engine"], runs["device"], strict=True)) == {("numba", "cpu")}
 

@@ -11,7 +11,7 @@ from neural_td.analysis.evidence import Evidence
 from neural_td.analysis.results import Results
 from neural_td.analysis.runs import Finished, runs_table
 from neural_td.analysis.summaries import final_summary
-from neural_td.config import parse_study
+from neural_td.config import parse_config
 from neural_td.core.metrics import METRICS
 from neural_td.experiments import catalog, parts
 from neural_td.experiments.long.search import search
@@ -26,7 +26,7 @@ WOBBLE = np.resize([1.0, -1.0], 1000)
 
 
 def study_of(**settings):
-    return parse_study({"study": "planted", "tasks": ["cartpole", "acrobot"], "log_every": 5000} | settings)
+    return parse_config({"study": "planted", "tasks": ["cartpole", "acrobot"], "log_every": 5000} | settings)
 
 
 def result(setting, final, constant=1.0, capped=False):

@@ -13,14 +13,14 @@ from scipy import stats
 import neural_td as ntd
 from neural_td.analysis.evidence import Evidence
 from neural_td.analysis.statistics import share_interval
-from neural_td.config import parse_study
+from neural_td.config import parse_config
 from neural_td.engines import Learner, Problem, run_learners
 from neural_td.experiments import parts
 from neural_td.experiments.catalog import plan_of
 from neural_td.experiments.radius_sweep import tables as sweep
 from neural_td.experiments.step_grid.tables import tuning
 
-PLAN = plan_of(parse_study({"study": "x", "tasks": "cartpole"}))
+PLAN = plan_of(parse_config({"study": "x", "tasks": "cartpole"}))
 HEADLINE = DESIGNS["radius_sweep"].headline
 CLAIMS = [c for name, each in parts.modules(DESIGNS, "claims").items() for c in each.claims(DESIGNS[name]).values()]
 
@@ -70,7 +70,7 @@ def test_a_variation_changes_one_thing():
 
 
 def test_a_new_width_or_task_leaves_the_old_jobs_as_they_are():
-    wider = plan_of(parse_study({"study": "x", "tasks": ["cartpole", "acrobot"], "widths": [32, 64, 128, 256, 512]}))
+    wider = plan_of(parse_config({"study": "x", "tasks": ["cartpole", "acrobot"], "widths": [32, 64, 128, 256, 512]}))
     assert all(wider.jobs[name] == job for name, job in PLAN.jobs.items())
 
 
@@ -133,7 +133,7 @@ def test_shares_have_exact_intervals(good):
 
 def test_a_step_of_one_over_root_t_is_the_one_that_is_varied():
     plan = plan_of(
-        parse_study({"study": "x", "tasks": "cartpole", "steps": 400, "step_schedule": "inverse_sqrt_horizon"})
+        parse_config({"study": "x", "tasks": "cartpole", "steps": 400, "step_schedule": "inverse_sqrt_horizon"})
     )
     steps = {cell.variant: cell.setting for cell in cells("sensitivity", plan)}
     assert (steps["step size × 3"].step_size, steps["step size × 3"].step_schedule) == (pytest.approx(0.15), "constant")

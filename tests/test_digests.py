@@ -3,8 +3,8 @@
 import pytest
 from project import ROOT
 
+from neural_td.digests import code_digest, logic_digest, reached_from
 from neural_td.files import PACKAGE
-from neural_td.pipeline.sources import code_digest, logic_digest, reached_from
 
 
 def written(folder, name, text):

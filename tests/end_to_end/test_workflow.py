@@ -183,7 +183,7 @@ def test_a_bad_config_starts_no_job(project):
     assert not project.results("bad").exists()
 
 
-def test_only_td_jobs_on_a_card_ask_for_one(project):
+def test_only_td_jobs_on_a_gpu_ask_for_one(project):
     assert "gpu=" not in project.run("--dry-run", study="cpu", device="cpu", seeds=100, widths=[512])
     printed = project.run("--dry-run", study="card", device="cuda", long_runs=True)
     jobs = printed.replace("    rule ", "rule ").split("\nrule ")[1:]
@@ -192,8 +192,8 @@ def test_only_td_jobs_on_a_card_ask_for_one(project):
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="this machine has a card")
-def test_cuda_without_a_card_starts_no_job(project):
-    assert "finds no CUDA card" in project.run(study="card", device="cuda", fails=True)
+def test_cuda_without_a_gpu_starts_no_job(project):
+    assert "finds no GPU" in project.run(study="card", device="cuda", fails=True)
     assert not list(project.results("card").rglob("*.json"))
 
 

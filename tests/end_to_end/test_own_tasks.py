@@ -16,7 +16,7 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecNormalize
 
 from neural_td.chains import toy_text
-from neural_td.config import parse_study
+from neural_td.config import parse_config
 from neural_td.errors import StudyError
 from neural_td.experiments.catalog import plan_of
 from neural_td.tasks.checkpoints import adopt_checkpoint
@@ -50,7 +50,7 @@ gymnasium.register("Drift-v0", Drift)
 
 
 def settings_of(task):
-    return plan_of(parse_study({"study": "x", "tasks": {"t": task}})).policy("t")
+    return plan_of(parse_config({"study": "x", "tasks": {"t": task}})).policy("t")
 
 
 @pytest.mark.parametrize(
@@ -78,7 +78,7 @@ def test_each_algorithm_trains_is_collected_and_comes_back_as_a_checkpoint(tmp_p
 
 def test_the_frozenlake_examples_rollouts_give_the_exact_values(monkeypatch, tmp_path):
     monkeypatch.chdir(ROOT)
-    study = parse_study(yaml.safe_load((ROOT / "examples/frozenlake.yaml").read_text()))
+    study = parse_config(yaml.safe_load((ROOT / "examples/frozenlake.yaml").read_text()))
     settings = plan_of(study).policy("frozenlake")
     environment, actor = Environment(**settings["environment"]), stored_actor(settings, tmp_path, False)
     chain = toy_text(environment.limited(), actor(range(16), np.random.default_rng(0), [{}] * 16), study.gamma)

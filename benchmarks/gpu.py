@@ -1,4 +1,4 @@
-"""`make check-gpu`: hold a card to the autograd oracle, and time it. Needs only torch, numba and filelock."""
+"""`make check-gpu`: hold a GPU to the autograd oracle, and time it. Needs only torch, numba and filelock."""
 
 import argparse
 import os
@@ -10,7 +10,7 @@ from workloads import GAMMA, STEP_SIZE, STEPS, fastest, learners, oracle, rows_o
 import neural_td as ntd
 from neural_td.core.activations import ACTIVATIONS
 from neural_td.engines import choose_engine, run_learners
-from neural_td.engines.devices import card_name
+from neural_td.engines.devices import gpu_name
 
 TOLERANCE, CPU_SEEDS = 1e-3, 4
 
@@ -29,10 +29,10 @@ if options.jax:
     try:
         import jax
     except ImportError:
-        sys.exit("Error: --jax needs JAX for your card, as from: .venv/bin/pip install 'jax[cuda13]'")
+        sys.exit("Error: --jax needs JAX for your GPU, as from: .venv/bin/pip install 'jax[cuda13]'")
     if (jax.default_backend() == "cpu") != (device == "cpu"):
         sys.exit(
-            f"Error: JAX would run on the {jax.default_backend().upper()}, and we on {device}. For a card, install "
+            f"Error: JAX would run on the {jax.default_backend().upper()}, and we on {device}. For a GPU, install "
             "'jax[cuda13]' or 'jax[cuda12]'. For the CPU, set JAX_PLATFORMS=cpu."
         )
 
@@ -45,7 +45,7 @@ for activation, ball in product(ACTIVATIONS, (ntd.Ball(2.0), ntd.LayerBall(1.0),
     if not missed < TOLERANCE:
         sys.exit(f"Error: with {activation} and {ball}, {device} misses the oracle by {missed:.1e} of the distance.")
     worst = max(worst, missed)
-print(f"{card_name(device) or 'The CPU'} agrees with the oracle to {worst:.1e} of the distance travelled.")
+print(f"{gpu_name(device) or 'The CPU'} agrees with the oracle to {worst:.1e} of the distance travelled.")
 
 some, problem = learners(options.seeds, options.width, "elu"), whole_job()
 few = some[:CPU_SEEDS]

@@ -2,7 +2,7 @@
 # Make this folder's fixtures with release 0.1.0, from the repository's root and with .venv active.
 # They are evidence of what that release wrote, so there is no reason to run this again.
 set -euo pipefail
-here=$PWD/tests/released
+here=$PWD/tests/released/format1
 work=$(mktemp -d)
 git clone --quiet . "$work" && cd "$work" && git checkout --quiet 4b5b724
 export PYTHONPATH=$work/src:$work/tests

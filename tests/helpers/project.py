@@ -9,7 +9,7 @@ from pathlib import Path
 
 import yaml
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
 FEW = {"seeds": 2, "radius_factors": [0.3, 1, 3], "step_size_factors": [0.3]}
 BRIEF = {"widths": [4, 8], "steps": 100, "path_steps": 100, "seeds": 1}

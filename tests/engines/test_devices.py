@@ -1,4 +1,4 @@
-"""Choosing a device. The cards are faked, and their trial runs on the CPU with the faults that a card could have."""
+"""Choosing a device. The GPUs are faked, and their trial runs on the CPU with the faults that a GPU could have."""
 
 import json
 import subprocess
@@ -9,43 +9,43 @@ from contextlib import ExitStack
 import pytest
 from project import BIN
 
-from neural_td.config import parse_study
-from neural_td.engines import cards, devices
+from neural_td.config import parse_config
+from neural_td.engines import devices, gpus
 from neural_td.experiments.catalog import plan_of
 from neural_td.study import costs
 
-CARD = {"name": "V100", "uuid": "a", "driver": "580", "torch": "2.13"}
-FAST = cards.Verdict("", start=5, layer_step=5e-5, weight_step=1e-11, core_weight_step=3e-10)
+GPU = {"name": "V100", "uuid": "a", "driver": "580", "torch": "2.13"}
+FAST = gpus.Verdict("", start=5, layer_step=5e-5, weight_step=1e-11, core_weight_step=3e-10)
 TRIAL = """
 import os, sys
-from neural_td.engines import batched, card_trial
-card_trial.TIMED_SEEDS, card_trial.TIMED_STEPS = 2, 30
+from neural_td.engines import batched, gpu_trial
+gpu_trial.TIMED_SEEDS, gpu_trial.TIMED_STEPS = 2, 30
 step, stepper, measure = batched.Batch.step, batched.stepper, batched.Batch.measure
 def fail(message): raise RuntimeError(message)
 {}
-card_trial.main("cpu")
+gpu_trial.main("cpu")
 """
 
 
 def forget():
-    cards.verdict.cache_clear()
-    devices.card_for_auto.cache_clear()
+    gpus.verdict.cache_clear()
+    devices.gpu_for_auto.cache_clear()
 
 
 @pytest.fixture
 def machine(monkeypatch, tmp_path):
-    monkeypatch.setattr(cards, "cache_folder", lambda: tmp_path)
-    monkeypatch.setattr(cards, "identity", lambda index: CARD | {"uuid": str(index)})
+    monkeypatch.setattr(gpus, "cache_folder", lambda: tmp_path)
+    monkeypatch.setattr(gpus, "identity", lambda index: GPU | {"uuid": str(index)})
     forget()
 
-    def with_cards(*verdicts, code=None):
-        monkeypatch.setattr(cards, "cuda_cards", lambda: len(verdicts) or int(code is not None))
+    def with_gpus(*verdicts, code=None):
+        monkeypatch.setattr(gpus, "gpu_count", lambda: len(verdicts) or int(code is not None))
         if code is None:
-            monkeypatch.setattr(cards, "_tried", verdicts.__getitem__)
+            monkeypatch.setattr(gpus, "_tried", verdicts.__getitem__)
         else:
-            monkeypatch.setattr(cards, "TRIAL", [sys.executable, "-c", code])
+            monkeypatch.setattr(gpus, "TRIAL", [sys.executable, "-c", code])
 
-    yield with_cards
+    yield with_gpus
     forget()
 
 
@@ -67,7 +67,7 @@ def test_choice_of_engine(machine, count, engine, device, expected):
 @pytest.mark.parametrize(
     ("engine", "device", "message"),
     [
-        ("auto", "cuda", "no CUDA card"),
+        ("auto", "cuda", "no GPU"),
         ("numba", "cuda", "CPU only"),
         ("reference", "cuda", "CPU only"),
         ("jax", "cpu", "engine"),
@@ -80,9 +80,9 @@ def test_impossible_choices(machine, engine, device, message):
         devices.choose_engine(engine, device)
 
 
-def test_a_sound_card_is_timed(machine):
+def test_a_sound_gpu_is_timed(machine):
     machine(code=TRIAL.format(""))
-    found = cards.verdict(0)
+    found = gpus.verdict(0)
     assert not found.fault and min(found.start, found.layer_step, found.core_weight_step) > 0
 
 
@@ -118,7 +118,7 @@ def test_a_sound_card_is_timed(machine):
         "silence",
     ],
 )
-def test_auto_avoids_a_faulty_card_and_cuda_stops(machine, capsys, code, cause):
+def test_auto_avoids_a_faulty_gpu_and_cuda_stops(machine, capsys, code, cause):
     machine(code=code)
     assert devices.choose_engine("torch", "auto") == devices.choose_engine("torch", "auto") == ("torch", "cpu")
     (line,) = capsys.readouterr().err.splitlines()
@@ -128,51 +128,51 @@ def test_auto_avoids_a_faulty_card_and_cuda_stops(machine, capsys, code, cause):
 
 
 @pytest.mark.parametrize("change", [{}, {"uuid": "b"}, {"driver": "590"}, {"torch": "2.13+cu126"}])
-def test_a_verdict_is_kept_for_its_card_driver_and_torch(machine, monkeypatch, change):
-    machine(cards.Verdict("wrong"))
-    monkeypatch.setattr(cards, "identity", lambda index: CARD)
-    assert cards.working_cards() == []
+def test_a_verdict_is_kept_for_its_gpu_driver_and_torch(machine, monkeypatch, change):
+    machine(gpus.Verdict("wrong"))
+    monkeypatch.setattr(gpus, "identity", lambda index: GPU)
+    assert gpus.working_gpus() == []
     forget()
     machine(FAST)
-    monkeypatch.setattr(cards, "identity", lambda index: CARD | change)
-    assert cards.working_cards() == ([0] if change else [])
+    monkeypatch.setattr(gpus, "identity", lambda index: GPU | change)
+    assert gpus.working_gpus() == ([0] if change else [])
 
 
-def test_a_card_that_was_full_or_hung_is_tried_again(machine, monkeypatch):
-    monkeypatch.setattr(cards, "TRIAL_SECONDS", 0.2)
+def test_a_gpu_that_was_full_or_hung_is_tried_again(machine, monkeypatch):
+    monkeypatch.setattr(gpus, "TRIAL_SECONDS", 0.2)
     machine(code="import time; time.sleep(60)")
-    assert "did not end" in cards.verdict(0).fault
+    assert "did not end" in gpus.verdict(0).fault
     forget()
     machine(code="import os; os.kill(os.getpid(), 9)")
-    assert "status -9. The next run tries it again" in cards.verdict(0).fault
-    for found in (cards.Verdict("OutOfMemoryError: CUDA out of memory"), FAST):
+    assert "status -9. The next run tries it again" in gpus.verdict(0).fault
+    for found in (gpus.Verdict("OutOfMemoryError: CUDA out of memory"), FAST):
         forget()
         machine(found)
-        assert found.fault in cards.verdict(0).fault
-    assert cards.working_cards() == [0]
+        assert found.fault in gpus.verdict(0).fault
+    assert gpus.working_gpus() == [0]
 
 
 def test_a_damaged_verdict_is_made_again(machine, tmp_path):
     machine(FAST)
-    cards.verdict(0)
-    (kept,) = tmp_path.glob("card-*.json")
+    gpus.verdict(0)
+    (kept,) = tmp_path.glob("gpu-*.json")
     whole = kept.read_text()
     kept.write_text("")
     forget()
-    assert cards.verdict(0) == FAST and kept.read_text() == whole
+    assert gpus.verdict(0) == FAST and kept.read_text() == whole
 
 
 @pytest.mark.parametrize("driver", [False, True])
-def test_auto_tells_of_a_driver_whose_card_torch_does_not_find(machine, monkeypatch, tmp_path, capsys, driver):
+def test_auto_tells_of_a_driver_whose_gpu_torch_does_not_find(machine, monkeypatch, tmp_path, capsys, driver):
     machine()
     (tmp_path / "nvidia-smi").touch(0o755 if driver else 0o644)
     monkeypatch.setenv("PATH", str(tmp_path))
-    assert devices.card_for_auto() is None
-    assert ("torch finds no card" in capsys.readouterr().err) == driver
+    assert devices.gpu_for_auto() is None
+    assert ("torch finds no GPU" in capsys.readouterr().err) == driver
 
 
-def test_jobs_keep_off_a_faulty_card_beside_a_sound_one(machine):
-    machine(cards.Verdict("wrong"), FAST)
+def test_jobs_keep_off_a_faulty_gpu_beside_a_sound_one(machine):
+    machine(gpus.Verdict("wrong"), FAST)
     with devices.shared_device(devices.choose_engine("auto", "cuda")[1]) as device:
         assert device == "cuda:1"
     with pytest.raises(RuntimeError, match="failed its trial"):
@@ -198,16 +198,16 @@ rule job:
     assert len(changes) == 12 and max(sum(changes[:count]) for count in range(13)) <= 2
 
 
-def test_jobs_spread_over_cards_and_wait_when_all_are_full(tmp_path):
+def test_jobs_spread_over_gpus_and_wait_when_all_are_full(tmp_path):
     late = []
 
     def one_more():
-        with devices.seat(["a", "b"], tmp_path) as card:
-            late.append(card)
+        with devices.gpu_slot(["a", "b"], tmp_path) as gpu:
+            late.append(gpu)
 
     with ExitStack() as stack:
-        assert [stack.enter_context(devices.seat(["a", "b"], tmp_path)) for _ in range(3)] == [0, 1, 0]
-        with devices.seat(["a", "b"], tmp_path):
+        assert [stack.enter_context(devices.gpu_slot(["a", "b"], tmp_path)) for _ in range(3)] == [0, 1, 0]
+        with devices.gpu_slot(["a", "b"], tmp_path):
             waiting = threading.Thread(target=one_more)
             waiting.start()
             waiting.join(0.5)
@@ -216,12 +216,12 @@ def test_jobs_spread_over_cards_and_wait_when_all_are_full(tmp_path):
     assert late == [1]
 
 
-def test_auto_follows_the_card_s_own_times():
-    def pays(card, **settings):
-        job = next(iter(plan_of(parse_study({"study": "x", "tasks": "cartpole", **settings})).jobs.values()))
-        return costs.gpu_pays(job.settings, lambda: card)
+def test_auto_follows_the_gpu_s_own_times():
+    def pays(gpu, **settings):
+        job = next(iter(plan_of(parse_config({"study": "x", "tasks": "cartpole", **settings})).jobs.values()))
+        return costs.gpu_pays(job.settings, lambda: gpu)
 
     large = {"widths": 256, "seeds": 100}
     assert pays(FAST, **large) and not pays(FAST, widths=32) and not pays(None, **large)
     for slower in ({"start": 600}, {"layer_step": 0.1}, {"weight_step": 3e-10}, {"core_weight_step": 1e-11}):
-        assert not pays(cards.Verdict(**vars(FAST) | slower), **large)
+        assert not pays(gpus.Verdict(**vars(FAST) | slower), **large)

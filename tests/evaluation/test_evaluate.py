@@ -254,7 +254,7 @@ def test_saving_loses_nothing(tmp_path, briefly, monkeypatch):
 
 
 def test_a_model_keeps_its_networks_scaling(tmp_path):
-    model = ntd.ValueModel.load(ROOT / "tests/released/model.npz")
+    model = ntd.ValueModel.load(ROOT / "tests/released/format1/model.npz")
     literal = replace(model, networks=[replace(each, scaling="literal") for each in model.networks])
     literal.save(tmp_path / "model.npz")
     assert ntd.ValueModel.load(tmp_path).value(0.5) == literal.value(0.5) != model.value(0.5)

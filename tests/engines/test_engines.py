@@ -19,11 +19,11 @@ from neural_td.core.metrics import METRICS, errors
 from neural_td.core.network import moved
 from neural_td.core.sampling import PathOrder, schedule
 from neural_td.engines import Learner, Problem, batched, run_learners
-from neural_td.engines.batched.batch import Batch, Data
+from neural_td.engines.batched.batch import Batch, DeviceData
 from neural_td.engines.interface import STRETCH
 
-needs_card = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA card")
-PLACES = [("reference", "cpu"), ("numba", "cpu"), ("torch", "cpu"), pytest.param(("torch", "cuda"), marks=needs_card)]
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+PLACES = [("reference", "cpu"), ("numba", "cpu"), ("torch", "cpu"), pytest.param(("torch", "cuda"), marks=needs_gpu)]
 DATA = oracle.random_path(300)
 
 
@@ -183,7 +183,7 @@ def test_a_batch_too_large_for_memory_is_split(monkeypatch):
 def test_the_batched_engine_reads_nothing_back_to_the_host(projection):
     # Tensors on the meta device hold no values, so any read of one raises.
     some, problem = list(learners(2, projection)), Problem(DATA, 0.9, np.array([0, 2]), held_out())
-    batch = Batch(some, Data(problem, "meta"))
+    batch = Batch(some, DeviceData(problem, "meta"))
     assert batched.advance(batch, some, problem)["distance"].shape == (2, 2)
     with pytest.raises(RuntimeError):
         batch.cursor.item()
@@ -198,7 +198,7 @@ def test_a_recorded_step_can_be_replayed():
             return tape[-1][-1]
 
     some, problem, tape = list(learners(3, ntd.Ball(1.0))), Problem(DATA, 0.9, np.array([30])), []
-    batch = Batch(some, Data(problem, "cpu"))
+    batch = Batch(some, DeviceData(problem, "cpu"))
     with Recorder():
         batch.step()
     batch.reset()
@@ -213,8 +213,8 @@ def test_a_recorded_step_can_be_replayed():
         np.testing.assert_allclose(batch.measure(30)[metric], expected, rtol=1e-4)
 
 
-@needs_card
-def test_two_runs_on_a_card_are_identical():
+@needs_gpu
+def test_two_runs_on_a_gpu_are_identical():
     problem = Problem(DATA, 0.9, np.array([0, 150, 300]), held_out())
     one, two = (list(run_learners(learners(8, ntd.Ball(2.0), width=128), problem, "torch", "cuda")) for _ in range(2))
     np.testing.assert_array_equal([each.curves for each in one], [each.curves for each in two])

@@ -13,7 +13,7 @@ from neural_td.errors import DataError, DataWarning
 from neural_td.evaluation.predicting import predict
 from neural_td.evaluation.region import Region
 
-RELEASED = ROOT / "tests/released/model.npz"
+RELEASED = ROOT / "tests/released/format1/model.npz"
 STATES = pd.DataFrame({"position": [0.1, 0.9, 0.5], "velocity": [0.8, 0.2, 0.4]})
 
 
