@@ -1,13 +1,10 @@
 """Choosing a device. The GPUs are faked, and their trial runs on the CPU with the faults that a GPU could have."""
 
-import json
-import subprocess
 import sys
 import threading
 from contextlib import ExitStack
 
 import pytest
-from project import BIN
 
 from neural_td.config import parse_config
 from neural_td.engines import devices, gpus
@@ -177,25 +174,6 @@ def test_jobs_keep_off_a_faulty_gpu_beside_a_sound_one(machine):
         assert device == "cuda:1"
     with pytest.raises(RuntimeError, match="failed its trial"):
         devices.choose_engine("auto", "cuda:0")
-
-
-def test_the_cap_on_gpu_jobs_holds(tmp_path):
-    (tmp_path / "Snakefile").write_text(
-        """
-from neural_td.pipeline.scheduling import cap
-onstart:
-    cap(workflow, "gpu", 2)
-rule all:
-    input: expand("{n}.done", n=range(6))
-rule job:
-    output: touch("{n}.done")
-    resources: gpu=1
-    shell: "echo 1 >> seats; sleep 0.5; echo -1 >> seats"
-"""
-    )
-    subprocess.run([BIN / "snakemake", "--cores", "8", "--scheduler", "greedy"], cwd=tmp_path, check=True)
-    changes = list(map(json.loads, (tmp_path / "seats").read_text().split()))
-    assert len(changes) == 12 and max(sum(changes[:count]) for count in range(13)) <= 2
 
 
 def test_jobs_spread_over_gpus_and_wait_when_all_are_full(tmp_path):

@@ -1,0 +1,81 @@
+"""All that the workflow reads or changes inside Snakemake, which has no public way to do these things.
+
+The rules use no attribute of `workflow` themselves. After an upgrade of Snakemake, this is the one file to repair, and
+`tests/pipeline/test_internals.py` says which part.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Internals:
+    """Questions about the running command, answered from the `workflow` object of a Snakefile."""
+
+    _workflow: Any
+
+    def is_module(self) -> bool:
+        """Whether another workflow imports this one. Ask while the Snakefile is being read."""
+        return bool(self._workflow.modifier.parent_modifier)
+
+    def config_files(self) -> list[Path]:
+        """The files given with `--configfile`."""
+        return list(map(Path, self._workflow.config_settings.configfiles))
+
+    def config_arguments(self) -> list[str]:
+        """The `key=value` texts given with `--config`."""
+        return list(self._workflow.config_settings.config_args or [])
+
+    def is_main_process(self) -> bool:
+        """Whether this is the user's command, and not the copy of Snakemake that runs a job on a cluster."""
+        return self._workflow.is_main_process
+
+    def is_silent(self) -> bool:
+        """Whether the command has `--quiet all`."""
+        return any(each.name == "ALL" for each in self._workflow.output_settings.quiet or ())
+
+    def runs_jobs(self) -> bool:
+        """Whether the command really runs jobs, unlike `--dry-run`, `--touch`, `--summary` and the like."""
+        executor = self._executor()
+        return executor is not None and not (executor.dryrun_exec or executor.touch_exec)
+
+    def uses_cluster(self) -> bool:
+        """Whether the command sends its jobs to other machines."""
+        executor = self._executor()
+        return executor is not None and not (executor.local_exec or executor.dryrun_exec)
+
+    def is_planning(self) -> bool:
+        """Whether the user's command has begun its graph of jobs, which `--lint` and `--list-rules` never do."""
+        return self.is_main_process() and self._workflow.dag is not None
+
+    def is_forced(self, file: str, rule: str) -> bool:
+        """Whether the user forced this file, or the rule that makes it, whose name has a prefix under `use rule`."""
+        dag = self._workflow.dag
+        return file in dag.forcefiles or any(each.name.endswith(rule) for each in dag.forcerules)
+
+    def force(self, file: str) -> None:
+        """Make the job that writes this file run again. Call it from one of that job's input functions."""
+        self._workflow.dag.forcefiles.add(file)
+
+    def pending_jobs(self) -> list[Any]:
+        """The jobs that have yet to finish, each with `jobid`, `rule.name`, `wildcards` and `restart_times`."""
+        return list(self._workflow.dag.needrun_jobs())
+
+    def has_delivered(self, file: str) -> bool:
+        """Whether the command needed this file, and has finished every job that it set out to run."""
+        if not self.runs_jobs() or self._workflow.scheduler is None:  # it stopped early, as in a locked folder
+            return False
+        if self._workflow.remote_execution_settings.immediate_submit:  # jobs count as finished once they are queued
+            return False
+        return any(file in job.output for job in self._workflow.dag.jobs) and not self.pending_jobs()
+
+    def cap(self, resource: str, most: int) -> None:
+        """Limit how much of a resource the running jobs hold, unless `--resources` does. Call it from `onstart`."""
+        self._workflow.scheduler.global_resources.setdefault(resource, most)  # the total
+        self._workflow.scheduler.resources.setdefault(resource, most)  # what is free
+
+    def _executor(self) -> Any:
+        """The executor plug-in's `CommonSettings`, or None for a command that has none, such as `--dag`."""
+        plugin = self._workflow.executor_plugin
+        return None if plugin is None else plugin.common_settings
