@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import neural_td as ntd
 from neural_td.chains import Chain, cyclic, garnet, learn, reversible, toy_text
-from neural_td.chains.learning import _Moves
+from neural_td.chains.learning import _TransitionTable
 from neural_td.theory.splitting import half_gradient
 
 seeds, gammas = st.integers(0, 10**6), st.floats(0, 0.99)
@@ -90,10 +90,10 @@ def test_toy_text_is_cut_to_what_the_policy_reaches():
 
 @pytest.mark.parametrize("sampling", ["iid", "markov"])
 def test_samples_follow_the_chain(sampling):
-    moves = _Moves(random_walk())
-    rows = moves.sample(sampling, 60_000, 0)
-    np.testing.assert_allclose(np.bincount(rows) / len(rows), moves.weights, atol=0.01)
-    assert (moves.second[rows[:-1]] == moves.first[rows[1:]]).all() == (sampling == "markov")
+    table = _TransitionTable(random_walk())
+    rows = table.sample(sampling, 60_000, 0)
+    np.testing.assert_allclose(np.bincount(rows) / len(rows), table.weights, atol=0.01)
+    assert (table.second[rows[:-1]] == table.first[rows[1:]]).all() == (sampling == "markov")
 
 
 @pytest.mark.parametrize("sampling", ["iid", "markov", "mean_path"])

@@ -20,7 +20,7 @@ from neural_td.core.network import moved
 from neural_td.core.sampling import PathOrder, schedule
 from neural_td.engines import Learner, Problem, batched, run_learners
 from neural_td.engines.batched.batch import Batch, DeviceData
-from neural_td.engines.interface import STRETCH
+from neural_td.engines.interface import CHUNK
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 PLACES = [("reference", "cpu"), ("numba", "cpu"), ("torch", "cpu"), pytest.param(("torch", "cuda"), marks=needs_gpu)]
@@ -148,11 +148,11 @@ def test_a_kernel_that_cannot_be_built_names_the_engines_that_work(tmp_path):
     assert "cannot be built here (ImportError: too new a Numba)" in message and "'torch', or the slow 'ref" in message
 
 
-def test_logging_does_not_change_a_run_even_across_stretches(place):
-    last = STRETCH + 5
+def test_logging_does_not_change_a_run_even_across_chunks(place):
+    last = CHUNK + 5
     often, once = (
         next(run_learners(learners(1, ntd.Ball(2.0)), Problem(DATA, 0.9, np.array(stops), held_out()), **place))
-        for stops in ([0, 13, STRETCH, last], [last])
+        for stops in ([0, 13, CHUNK, last], [last])
     )
     np.testing.assert_array_equal(often.curves[-1], once.curves[-1])
     np.testing.assert_array_equal(often.offsets[1], once.offsets[1])

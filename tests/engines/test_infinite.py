@@ -11,7 +11,7 @@ import neural_td as ntd
 from neural_td.core.activations import ACTIVATIONS
 from neural_td.core.gradients import Gradients
 from neural_td.core.held_out import HeldOut
-from neural_td.core.kernel import Limit
+from neural_td.core.kernel import InfiniteNetwork
 from neural_td.core.sampling import PathOrder, schedule
 from neural_td.engines import Learner, Problem, infinite, run_learners
 
@@ -67,7 +67,7 @@ def test_wide_networks_gradients_tend_to_the_kernel(activation):
 def test_the_kernel_is_a_covariance(seed, activation, depth):
     states = np.random.default_rng(seed).uniform(-0.5, 0.5, (9, 3))
     kernel = ntd.tangent_kernel(states, states, depth, activation)
-    np.testing.assert_allclose(Limit(states, depth, activation).among_all()[1], kernel, atol=1e-7)
+    np.testing.assert_allclose(InfiniteNetwork(states, depth, activation).all_pairs()[1], kernel, atol=1e-7)
     assert np.linalg.eigvalsh(kernel).min() > -1e-7
 
 
@@ -122,9 +122,9 @@ def test_the_linearised_network_tends_to_the_infinite_one(ball):
     assert gaps[0] > 1.5 * gaps[1] > 3 * gaps[2] and gaps[2] < 0.05
 
 
-def test_the_first_values_have_a_wide_networks_covariance():
+def test_the_initial_values_have_a_wide_networks_covariance():
     kernel = infinite._Kernel(Problem(DATA, 0.9, np.array([1])), np.arange(4), 2, "elu")
-    drawn = np.array([kernel.first_values(seed) for seed in range(4000)])
+    drawn = np.array([kernel.initial_values(seed) for seed in range(4000)])
     net = ntd.Network.initialize(5, 2048, 2)  # V = b·x with b = ±1, so its covariance is the last layer's x·x′
     last = ACTIVATIONS["elu"].value(Gradients.at(net, kernel.states).inputs[1] @ net.weights[1].T) / 2048**0.5
     np.testing.assert_allclose(drawn.T @ drawn / 4000, last @ last.T, atol=0.1 * np.max(last @ last.T))

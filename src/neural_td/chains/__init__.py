@@ -1,4 +1,4 @@
-"""Finite Markov chains, on which every quantity of the paper's theory is exact."""
+"""Finite Markov chains, on which every quantity in the paper's theory can be computed exactly."""
 
 from neural_td.chains.chain import Chain
 from neural_td.chains.families import cyclic, garnet, reversible, toy_text

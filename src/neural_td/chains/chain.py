@@ -1,4 +1,4 @@
-"""A Markov reward process, and the exact quantities of §2."""
+"""A finite Markov reward process, with its true values and the norms of the paper's §2."""
 
 from functools import cached_property
 from typing import Self
@@ -14,10 +14,24 @@ _TOLERANCE = 1e-9
 
 
 class Chain:
-    """`transitions` is P, `rewards` is r(s), and `features` has a row per state (one-hot if left out).
+    """A finite Markov reward process with a feature vector for each state. `len` gives the number of states.
 
-    In a terminating chain, `ends[s, s']` is the part of P[s, s'] in which the episode ends and the next begins
-    at s'. That transition has a discount of 0. `Chain.episodic` builds it.
+    Each argument is kept as the attribute of the same name. `Chain.episodic` builds a terminating chain.
+
+    Args:
+        transitions: The transition matrix P, with shape (n, n), for at most 2,000 states.
+        rewards: The reward r(s) for leaving each state, with shape (n,).
+        gamma: The discount factor γ, in [0, 1). It may be 1 if the chain keeps terminating.
+        features: The network's input for each state, with shape (n, d). The default is one-hot.
+        ends: For a terminating chain, `ends[s, s']` is the part of P[s, s'] in which the episode ends and the next
+            begins at s'. That transition has a discount of 0. By default no episode ends.
+
+    Attributes:
+        continuing: The part of P in which the episode goes on: `transitions - ends`.
+
+    Raises:
+        ValueError: If the shapes disagree, a row of P is not a probability distribution, `gamma` or `ends` is out of
+            range, or the stationary distribution is not unique.
     """
 
     def __init__(
@@ -54,20 +68,35 @@ class Chain:
     def episodic(
         cls, moves: ArrayLike, rewards: ArrayLike, gamma: float, start: ArrayLike, features: ArrayLike | None = None
     ) -> Self:
-        """What a row of `moves` lacks of 1 is the chance of ending. The next episode begins by `start`."""
-        going_on, first = finite("moves", moves, 2), finite("start", start, 1)
-        if first.shape != going_on.shape[1:] or first.min() < 0 or abs(first.sum() - 1) > _TOLERANCE:
+        """Build a chain whose episodes terminate and then restart.
+
+        Args:
+            moves: The probabilities of going from s to s' without terminating, with shape (n, n). One minus the sum of
+                a row is the probability of terminating from that state.
+            rewards: The reward r(s) for leaving each state, with shape (n,).
+            gamma: The discount factor γ.
+            start: The distribution of each episode's first state, with shape (n,).
+            features: The network's input for each state, with shape (n, d). The default is one-hot.
+
+        Returns:
+            The chain in which each termination leads to the first state of the next episode.
+
+        Raises:
+            ValueError: If `start` is not a distribution over the states, or for the reasons that `Chain` gives.
+        """
+        continuing, first = finite("moves", moves, 2), finite("start", start, 1)
+        if first.shape != continuing.shape[1:] or first.min() < 0 or abs(first.sum() - 1) > _TOLERANCE:
             raise ValueError("start must give each state a probability, and sum to 1")
-        lacking = 1 - going_on.sum(axis=1)
-        ends = np.outer(np.where(lacking > _TOLERANCE, lacking, 0), first)
-        return cls(going_on + ends, rewards, gamma, features, ends)
+        termination = 1 - continuing.sum(axis=1)
+        ends = np.outer(np.where(termination > _TOLERANCE, termination, 0), first)
+        return cls(continuing + ends, rewards, gamma, features, ends)
 
     def __len__(self) -> int:
         return len(self.rewards)
 
     @cached_property
     def stationary(self) -> Floats:
-        """μ. It is 0 on states that the chain leaves for good."""
+        """The stationary distribution μ, with an entry per state. It is 0 on transient states."""
         inner = self.transitions[np.ix_(self._recurrent, self._recurrent)]
         mu = np.zeros(len(self))
         mu[self._recurrent] = np.linalg.solve((np.eye(len(inner)) - inner + 1).T, np.ones(len(inner))).clip(0)
@@ -75,34 +104,81 @@ class Chain:
 
     @cached_property
     def values(self) -> Floats:
-        """V*, the solution of Eq. 1."""
+        """The true value V* of each state, which solves the Bellman equation (Eq. 1)."""
         return np.linalg.solve(np.eye(len(self)) - self.gamma * self.continuing, self.rewards)
 
     def with_values(self, values: Floats) -> Self:
-        """The same chain, with the rewards that make `values` its V*."""
+        """Change the rewards so that the chain has the given true values.
+
+        Args:
+            values: The wanted V* of each state.
+
+        Returns:
+            A new chain with those rewards, and the same transitions, discount and features.
+        """
         rewards = values - self.gamma * self.continuing @ values
         return type(self)(self.transitions, rewards, self.gamma, self.features, self.ends)
 
     def d_norm(self, f: ArrayLike) -> float:
-        """‖f‖_D."""
+        """Compute the D-norm ‖f‖_D: the root mean square of f under the stationary distribution.
+
+        Args:
+            f: A number for each state, such as V - V*.
+
+        Returns:
+            The norm, not squared.
+        """
         return float(np.sqrt(self.stationary @ np.square(f)))
 
     def dirichlet(self, f: ArrayLike) -> float:
-        """‖f‖_Dir, the root of ½ E (f(s') - f(s))². After a termination f(s') counts as 0."""
-        here = np.asarray(f, dtype=float)[:, None]
-        squares = self.continuing * (here.T - here) ** 2 + self.ends * here**2
+        """Compute the Dirichlet semi-norm ‖f‖_Dir: the root of ½ E (f(s') - f(s))² over stationary transitions.
+
+        Args:
+            f: A number for each state, such as V - V*. After a termination f(s') counts as 0.
+
+        Returns:
+            The semi-norm, not squared.
+        """
+        column = np.asarray(f, dtype=float)[:, None]
+        squares = self.continuing * (column.T - column) ** 2 + self.ends * column**2
         return float(np.sqrt(self.stationary @ squares.sum(axis=1) / 2))
 
     def n_error(self, f: ArrayLike) -> float:
-        """𝒩(f) = (1 - γ)‖f‖²_D + γ‖f‖²_Dir. The paper's identities for it hold in continuing chains only."""
+        """Compute the paper's error measure 𝒩(f) = (1 - γ)‖f‖²_D + γ‖f‖²_Dir.
+
+        The paper's identities for it hold only in chains that never terminate.
+
+        Args:
+            f: A number for each state, such as V - V*.
+
+        Returns:
+            𝒩(f), which is in the squared units of f.
+        """
         return (1 - self.gamma) * self.d_norm(f) ** 2 + self.gamma * self.dirichlet(f) ** 2
 
     def td_errors(self, values: Floats) -> Floats:
-        """The expected δ in each state."""
+        """Compute the expected TD error δ of a value function in each state.
+
+        Args:
+            values: The estimate V of each state.
+
+        Returns:
+            r(s) + γ E V(s') - V(s) for each state s, where V(s') counts as 0 after a termination.
+        """
         return self.rewards + self.gamma * self.continuing @ values - values
 
     def mixing_time(self, epsilon: float = 0.25) -> int:
-        """The fewest steps after which the chain is within `epsilon` of μ in total variation, from any start."""
+        """Compute the number of steps that the chain needs to approach its stationary distribution from any state.
+
+        Args:
+            epsilon: The total variation distance from μ that counts as mixed, in [1e-9, 1).
+
+        Returns:
+            The fewest steps after which the chain is within `epsilon` of μ, from every starting state.
+
+        Raises:
+            ValueError: If `epsilon` is out of range, or the chain is periodic or needs more than 2⁴⁰ steps.
+        """
         if not 1e-9 <= epsilon < 1:
             raise ValueError(f"epsilon must lie in [1e-9, 1), not {epsilon}")
         edges = self.transitions[np.ix_(self._recurrent, self._recurrent)] > 0
@@ -113,20 +189,21 @@ class Chain:
         def mixed(power: Floats) -> bool:
             return bool(np.abs(power - self.stationary).sum(axis=1).max() / 2 <= epsilon)
 
-        squares, reached, steps = [self.transitions], np.eye(len(self)), 0
+        powers, reached, steps = [self.transitions], np.eye(len(self)), 0
         if mixed(reached):
             return 0
-        while not mixed(squares[-1]):
-            if len(squares) > 40:
+        while not mixed(powers[-1]):
+            if len(powers) > 40:
                 raise ValueError("the chain takes more than 2^40 steps to mix")
-            squares.append(squares[-1] @ squares[-1])
-        for exponent, square in reversed(list(enumerate(squares))):  # the most steps that still do not mix
-            if not mixed(further := reached @ square):
+            powers.append(powers[-1] @ powers[-1])
+        for exponent, power in reversed(list(enumerate(powers))):  # binary search for the last unmixed step
+            if not mixed(further := reached @ power):
                 reached, steps = further, steps + 2**exponent
         return steps + 1
 
 
 def _only_closed_class(transitions: Floats) -> Indices:
+    """Return the recurrent states. Raise ValueError if they form more than one closed class."""
     count, labels = csgraph.connected_components(transitions > 0, connection="strong")
     tails, heads = (labels[each] for each in np.nonzero(transitions))
     closed = [np.flatnonzero(labels == label) for label in np.setdiff1d(range(count), tails[tails != heads])]

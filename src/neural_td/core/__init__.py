@@ -1,1 +1,1 @@
-"""The network, the update of Eq. 6 and the metrics, in NumPy alone."""
+"""The value network, the projected TD update (Eq. 6) and the error metrics, in NumPy."""

@@ -1,6 +1,6 @@
-"""The activations σ in float64, with the constants that the theory needs.
+"""The activation functions σ in float64, with the constants that the theory needs.
 
-Each engine has its own fast form: `engines/cpu/activations.py` and `engines/batched/activations.py`.
+Their torch forms are in `core/torch_network.py`, and their vectorised forms in `engines/cpu/activations.py`.
 """
 
 import math
@@ -14,11 +14,21 @@ from neural_td.core.arrays import Floats
 
 @dataclass(frozen=True)
 class Activation:
+    """An activation function, its derivative, and bounds on them.
+
+    Attributes:
+        value: The function σ.
+        slope: Its derivative σ'.
+        lipschitz: The largest |σ'|, which is l in Assumption 2.4.
+        smoothness: The largest |σ''|, which is c0 in Assumption 2.4.
+        bound: The largest |σ|.
+    """
+
     value: Callable[[Floats], Floats]
     slope: Callable[[Floats], Floats]
-    lipschitz: float  # l in Assumption 2.4: the largest |σ'|
-    smoothness: float  # c0 in Assumption 2.4: the largest |σ''|
-    bound: float = math.inf  # the largest |σ|
+    lipschitz: float
+    smoothness: float
+    bound: float = math.inf
 
 
 def _sigmoid(z: Floats) -> Floats:

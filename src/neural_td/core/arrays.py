@@ -1,4 +1,4 @@
-"""Array types, and the checks that arguments pass at the door."""
+"""Array type aliases, and checks of the arguments that users pass."""
 
 from collections.abc import Collection
 from typing import Any
@@ -10,12 +10,12 @@ Floats = NDArray[np.floating[Any]]
 Indices = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
 
-# The engines compute in float32, and square what they are given.
+# The largest input allowed: the engines square their inputs in float32, which must not overflow.
 LARGEST = 1e12
 
 
 def finite(name: str, values: ArrayLike, ndim: int) -> Floats:
-    """Return a float64 copy of `values`, or say which entry makes them unusable."""
+    """Return a float64 copy of `values`. Raise ValueError for a wrong `ndim`, or an entry not within ±LARGEST."""
     try:
         array = np.array(values, dtype=np.float64)
     except (TypeError, ValueError) as error:
@@ -30,10 +30,12 @@ def finite(name: str, values: ArrayLike, ndim: int) -> Floats:
 
 
 def positive_integer(name: str, value: int) -> None:
+    """Raise ValueError, naming the argument, unless `value` is an integer of at least 1."""
     if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < 1:
         raise ValueError(f"{name} must be a whole number of at least 1, not {value!r}")
 
 
 def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
+    """Raise ValueError, naming the argument and listing the choices, unless `value` is one of them."""
     if value not in tuple(choices):
         raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")

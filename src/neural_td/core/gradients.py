@@ -1,4 +1,7 @@
-"""∇V in NumPy. In each layer the gradient at a state is an outer product, so it is kept as two vectors."""
+"""The gradient ∇V of the value network with respect to its weights, by backpropagation in NumPy.
+
+In each layer the gradient at a state is an outer product, so it is stored as the two factors.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,7 +16,11 @@ from neural_td.core.network import Network, scaled_readout
 
 @dataclass(frozen=True, eq=False)
 class Gradients:
-    """V and its Jacobian J at some states. Row i of J is signals[k][i] ⊗ inputs[k][i] in layer k."""
+    """The values V and their Jacobian J at a batch of states.
+
+    In layer k, row i of J is signals[k][i] ⊗ inputs[k][i]: the backpropagated derivative of V with respect to the
+    layer's pre-activations, times the layer's input.
+    """
 
     values: Floats
     signals: list[Floats]
@@ -21,7 +28,7 @@ class Gradients:
 
     @classmethod
     def at(cls, network: Network, states: Floats, offsets: Sequence[Floats] | None = None) -> Self:
-        """At θ + offsets, in the precision of `states`."""
+        """Evaluate V and ∇V at `states`, with the weights θ + offsets, in the precision of `states`."""
         sigma, gain, x = ACTIVATIONS[network.activation], network.width**-0.5, states
         weights = [w.astype(states.dtype, copy=False) for w in network.weights]
         if offsets is not None:
@@ -42,27 +49,28 @@ class Gradients:
         return type(self)(self.values[rows], [u[rows] for u in self.signals], [x[rows] for x in self.inputs])
 
     def of_state(self, row: int) -> list[Floats]:
-        """∇V at one of the states, layer by layer."""
+        """Return ∇V at one of the states, as a matrix for each layer."""
         return [np.outer(u[row], x[row]) for u, x in zip(self.signals, self.inputs, strict=True)]
 
     def combined(self, coefficients: Floats) -> list[Floats]:
-        """Jᵀc, layer by layer."""
+        """Return Jᵀc, the sum of the states' gradients weighted by `coefficients`, as a matrix for each layer."""
         return [(u.T * coefficients) @ x for u, x in zip(self.signals, self.inputs, strict=True)]
 
     def along(self, offsets: Sequence[Floats]) -> Floats:
-        """J · offsets."""
+        """Return J · offsets, the first-order change in each state's value when the weights move by `offsets`."""
         layers = zip(self.signals, self.inputs, offsets, strict=True)
         return np.sum([np.einsum("ij,ij->i", x @ d.T, u) for u, x, d in layers], axis=0)
 
     def gram(self, other: Self) -> Floats:
-        """The inner product of each of these gradients with each of the other's."""
+        """Return the matrix of inner products between these gradients and those of `other`."""
         layers = zip(self.signals, self.inputs, other.signals, other.inputs, strict=True)
         return np.sum([(u @ v.T) * (x @ y.T) for u, x, v, y in layers], axis=0)
 
     def norms(self) -> Floats:
+        """Return ‖∇V‖ at each state."""
         return np.sqrt(np.diag(self.gram(self)))
 
 
 def length(layers: Sequence[Floats]) -> float:
-    """The norm of all weights together."""
+    """Return the Euclidean norm of all the layers' entries, taken as one vector."""
     return float(np.sqrt(sum(np.vdot(each, each) for each in layers)))

@@ -1,4 +1,4 @@
-"""The transitions on which errors are measured."""
+"""The held-out transitions on which a value function's errors are measured."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -11,19 +11,31 @@ from neural_td.core.transitions import Transitions
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
-    """Weighted transitions with true values. They index into `states`, so a state is evaluated once."""
+    """A weighted set of held-out transitions, with their true values.
+
+    Attributes:
+        states: The distinct states, so that each is evaluated once. The rest have an entry per transition.
+        first: The index of s in `states`.
+        second: The index of s' in `states`.
+        rewards: The reward r.
+        continues: 0 after a termination, and else 1.
+        values: The true value V*(s).
+        next_values: The true value V*(s').
+        weights: The transition's weight in the metrics. They sum to 1.
+    """
 
     states: Floats
     first: Indices
     second: Indices
     rewards: Floats
-    continues: Floats  # 0 after a termination, else 1
-    values: Floats  # V*(s) of each transition
-    next_values: Floats  # V*(s')
-    weights: Floats  # sum to 1
+    continues: Floats
+    values: Floats
+    next_values: Floats
+    weights: Floats
 
     @classmethod
     def of(cls, data: Transitions, values: Floats, next_values: Floats, weights: Floats | None = None) -> Self:
+        """Build the set from transitions and their V*(s) and V*(s'). `weights` are equal unless given."""
         both = np.concatenate([data.states, data.next_states])
         states, index = np.unique(both, axis=0, return_inverse=True)
         first, second = index.reshape(2, len(data))
@@ -32,5 +44,5 @@ class HeldOut:
         return cls(states, first, second, data.rewards, continues, values, next_values, weights / weights.sum())
 
     def columns(self) -> Floats:
-        """A row per transition: weight, reward, continues, value, next value."""
+        """Return a table with a row per transition: weight, reward, continues, value, next value."""
         return np.stack([self.weights, self.rewards, self.continues, self.values, self.next_values], axis=1)

@@ -1,4 +1,4 @@
-"""The network at infinite width: the covariance Σ of its first values, and its tangent kernel Θ.
+"""The infinite-width limit of the network: the covariance Σ of its initial values, and its neural tangent kernel Θ.
 
 With Σ⁰ = x·x′, Θ⁰ = 0, and (u, u′) Gaussian with the covariance Σᵏ⁻¹:
 
@@ -18,34 +18,38 @@ from numpy.typing import ArrayLike
 from neural_td.core.activations import ACTIVATIONS
 from neural_td.core.arrays import Floats, check_choice, finite, positive_integer
 
-# A series ends once its tail is this share of the whole, which bounds each expectation's relative error.
+# A series is cut once its tail is this fraction of its sum, which bounds each expectation's relative error.
 TOLERANCE = 1e-4
 MAX_ENTRIES = 400_000_000
-_MOST_TERMS = 300
+_MAX_TERMS = 300
 # The kernel is computed in blocks of about this many entries, which stay in cache.
 _BLOCK = 2**15
 
 
 @cache
 def _quadrature() -> tuple[Floats, Floats, Floats]:
-    """Points and weights for the standard normal, and the orthonormal Hermite polynomials there, a row each.
+    """Return quadrature points and weights for the standard normal, and the Hermite polynomials at those points.
 
-    The two sides of 0 have a rule each, since that is where activations bend.
+    The polynomials are orthonormal, with a row for each. Each side of 0 has its own rule, since 0 is where activations
+    have their kinks.
     """
     nodes, weights = np.polynomial.legendre.leggauss(250)
     half = 7 * (nodes + 1)
     points = np.r_[-half, half]
     polynomials = [np.ones_like(points), points]
-    for n in range(1, _MOST_TERMS):
+    for n in range(1, _MAX_TERMS):
         polynomials.append((points * polynomials[n] - n**0.5 * polynomials[n - 1]) / (n + 1) ** 0.5)
     density = np.exp(-(points**2) / 2) / np.sqrt(2 * np.pi)
     return points, 7 * np.r_[weights, weights] * density, np.array(polynomials)
 
 
-def _hermite(function: Callable[[Floats], Floats], spreads: Floats) -> tuple[Floats, Floats]:
-    """For u = spread · N(0, 1): the Hermite coefficients of function(u), indexed [term, point], and its mean square."""
+def _hermite(function: Callable[[Floats], Floats], stds: Floats) -> tuple[Floats, Floats]:
+    """Expand function(u), for u = std · N(0, 1), in Hermite polynomials.
+
+    Returns the coefficients, indexed [term, point], and the mean square of function(u) at each point.
+    """
     points, weights, polynomials = _quadrature()
-    sampled = function(spreads[:, None] * points)
+    sampled = function(stds[:, None] * points)
     coefficients, squares = (polynomials * weights) @ sampled.T, sampled**2 @ weights
     enough = (squares - np.cumsum(coefficients**2, axis=0) <= TOLERANCE * squares).all(axis=1)
     if not enough.any():
@@ -54,7 +58,7 @@ def _hermite(function: Callable[[Floats], Floats], spreads: Floats) -> tuple[Flo
 
 
 def _series(left: Floats, right: Floats, correlations: Floats) -> Floats:
-    """Σₙ left[n] ⊗ right[n] ρⁿ, by Horner's rule."""
+    """Sum the power series Σₙ left[n] ⊗ right[n] ρⁿ, by Horner's rule."""
     total, term = np.zeros_like(correlations), np.empty_like(correlations)
     for a, b in zip(left[::-1], right[::-1], strict=True):
         total *= correlations
@@ -63,32 +67,32 @@ def _series(left: Floats, right: Floats, correlations: Floats) -> Floats:
 
 
 class _Layer:
-    """One layer's two expectations between any of some points, given each point's variance in the layer below."""
+    """One layer of the kernel's recursion over a set of points, given each point's variance in the layer below."""
 
     def __init__(self, activation: str, variances: Floats, dtype: Any) -> None:
-        self._relu, spreads = activation == "relu", np.sqrt(variances)
-        self._spreads = spreads.astype(dtype)
+        self._relu, stds = activation == "relu", np.sqrt(variances)
+        self._stds = stds.astype(dtype)
         self.variances: Floats
         if self._relu:
             self.variances = variances / 2
         else:
-            values, self.variances = _hermite(ACTIVATIONS[activation].value, spreads)
-            slopes, _ = _hermite(ACTIVATIONS[activation].slope, spreads)
+            values, self.variances = _hermite(ACTIVATIONS[activation].value, stds)
+            slopes, _ = _hermite(ACTIVATIONS[activation].slope, stds)
             self._values, self._slopes = values.astype(dtype), slopes.astype(dtype)
 
     def expectations(self, rows: slice, columns: slice, covariances: Floats) -> tuple[Floats, Floats]:
-        """E[σ(u) σ(u′)] and E[σ′(u) σ′(u′)]."""
-        sizes = np.outer(self._spreads[rows], self._spreads[columns])
-        rho = np.clip(covariances / np.maximum(sizes, 1e-30), -1, 1)
+        """Return E[σ(u) σ(u′)] and E[σ′(u) σ′(u′)] between two slices of the points."""
+        scales = np.outer(self._stds[rows], self._stds[columns])
+        rho = np.clip(covariances / np.maximum(scales, 1e-30), -1, 1)
         if self._relu:
             both_positive = (np.pi - np.arccos(rho)) / (2 * np.pi)
-            return sizes * (rho * both_positive + np.sqrt(1 - rho**2) / (2 * np.pi)), both_positive
+            return scales * (rho * both_positive + np.sqrt(1 - rho**2) / (2 * np.pi)), both_positive
         values, slopes = self._values, self._slopes
         return _series(values[:, rows], values[:, columns], rho), _series(slopes[:, rows], slopes[:, columns], rho)
 
 
-class Limit:
-    """The infinite network on some points."""
+class InfiniteNetwork:
+    """The two kernels of the infinite-width network, on a fixed set of points."""
 
     def __init__(self, points: Floats, depth: int, activation: str, dtype: Any = np.float64) -> None:
         self._points, self._layers = points.astype(dtype), []
@@ -98,16 +102,16 @@ class Limit:
             variances = self._layers[-1].variances
 
     def between(self, rows: slice, columns: slice) -> tuple[Floats, Floats]:
-        """Σᴷ and Θᴷ."""
+        """Return the covariance Σᴷ and the tangent kernel Θᴷ between two slices of the points."""
         covariance = self._points[rows] @ self._points[columns].T
         tangent = np.zeros_like(covariance)
         for layer in self._layers:
-            following, slopes = layer.expectations(rows, columns, covariance)
-            covariance, tangent = following, (tangent + covariance) * slopes
+            above, slopes = layer.expectations(rows, columns, covariance)
+            covariance, tangent = above, (tangent + covariance) * slopes
         return covariance, tangent
 
-    def among_all(self) -> tuple[Floats, Floats]:
-        """Σᴷ on and above its diagonal, and all of Θᴷ. Both are symmetric, so half is computed."""
+    def all_pairs(self) -> tuple[Floats, Floats]:
+        """Return the upper triangle of Σᴷ, and all of Θᴷ. Both are symmetric, so only half is computed."""
         size = len(self._points)
         covariance, tangent = (np.zeros((size, size), self._points.dtype) for _ in range(2))
         for rows in _blocks(size, size // 2):
@@ -118,14 +122,28 @@ class Limit:
 
 
 def _blocks(rows: int, columns: int) -> list[slice]:
-    together = max(1, _BLOCK // max(1, columns))
-    return [slice(start, min(start + together, rows)) for start in range(0, rows, together)]
+    """Split a matrix's rows into slices of about `_BLOCK` entries each."""
+    block_rows = max(1, _BLOCK // max(1, columns))
+    return [slice(start, min(start + block_rows, rows)) for start in range(0, rows, block_rows)]
 
 
 def tangent_kernel(x: ArrayLike, y: ArrayLike, depth: int = 3, activation: str = "elu") -> Floats:
-    """The limit of ∇V(x)·∇V(y) at θ0 as the width grows, under the `ntk` scale. Its shape is (len(x), len(y)).
+    """Compute the neural tangent kernel: the limit of ∇V(x)·∇V(y) at initialisation as the width grows.
 
-    `x` and `y` have a row for each state. Errors are below a thousandth of the largest entry.
+    It is the kernel of a `Network` with the `ntk` scaling. Errors are below a thousandth of the largest entry.
+
+    Args:
+        x: States, with shape (n, features). The paper assumes norms of at most 1.
+        y: States, with shape (n', features).
+        depth: The number of hidden layers, K.
+        activation: The name of the activation function, as in `Network`.
+
+    Returns:
+        The kernel matrix, with shape (len(x), len(y)).
+
+    Raises:
+        ValueError: If an argument is invalid, the matrix would have more than 400 million entries, or the states are
+            too large for the kernel's series to converge.
     """
     left, right = finite("x", x, 2), finite("y", y, 2)
     positive_integer("depth", depth)
@@ -134,7 +152,7 @@ def tangent_kernel(x: ArrayLike, y: ArrayLike, depth: int = 3, activation: str =
         raise ValueError(f"x has {left.shape[1]} features, but y has {right.shape[1]}")
     if len(left) * len(right) > MAX_ENTRIES:
         raise ValueError(f"{len(left):,} by {len(right):,} states pass the limit of {MAX_ENTRIES:,} entries")
-    limit, kernel = Limit(np.r_[left, right], depth, activation), np.empty((len(left), len(right)))
+    network, kernel = InfiniteNetwork(np.r_[left, right], depth, activation), np.empty((len(left), len(right)))
     for rows in _blocks(*kernel.shape):
-        kernel[rows] = limit.between(rows, slice(len(left), None))[1]
+        kernel[rows] = network.between(rows, slice(len(left), None))[1]
     return kernel

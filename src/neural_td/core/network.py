@@ -1,4 +1,4 @@
-"""The paper's network (§2.4): x⁽ᵏ⁾ = σ(θ⁽ᵏ⁾ x⁽ᵏ⁻¹⁾)/√m, read out by a frozen vector b."""
+"""The paper's value network (§2.4): x⁽ᵏ⁾ = σ(θ⁽ᵏ⁾ x⁽ᵏ⁻¹⁾)/√m, with a fixed output vector b."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,24 +10,38 @@ from numpy.typing import ArrayLike
 from neural_td.core.activations import ACTIVATIONS
 from neural_td.core.arrays import Floats, check_choice, finite, positive_integer
 
-# The power of m before b·x⁽ᴷ⁾: 0 as in Appendix B.2, or -½ as in §2.4.
+# The power of the width m that multiplies the output b·x⁽ᴷ⁾: 0 as in Appendix B.2, or -½ as in §2.4.
 SCALINGS = {"ntk": 0.0, "literal": -0.5}
 MAX_WEIGHTS = 2**27
 
 
 def readout_gain(scaling: str, width: int) -> float:
-    """The factor before b·x⁽ᴷ⁾."""
+    """Return the factor that multiplies the output b·x⁽ᴷ⁾: 1 for `ntk`, and 1/√m for `literal`."""
     check_choice("scaling", scaling, SCALINGS)
     return width ** SCALINGS[scaling]
 
 
 def weight_count(input_dim: int, width: int, depth: int) -> int:
+    """Return the number of trainable weights in a network of this shape."""
     return width * (input_dim + (depth - 1) * width)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Network:
-    """A value network without biases. `weights` is θ: an (m, d) array, then (m, m) ones. `readout` is b."""
+    """A fully connected value network without biases, whose output layer is fixed.
+
+    Each hidden layer computes σ(θ⁽ᵏ⁾x)/√m, where m is the width. `Network.initialize` draws a random one.
+
+    Attributes:
+        weights: The trainable weights θ: an (m, d) array for d input features, then an (m, m) array for each further
+            hidden layer.
+        readout: The output weights b, with shape (m,). They are never trained.
+        activation: The name of σ: `elu`, `tanh`, `sigmoid`, `arctan`, `softplus`, `gelu` or `relu`.
+        scaling: The output's scale: `ntk` for V = b·x⁽ᴷ⁾ (Appendix B.2), or `literal` for V = b·x⁽ᴷ⁾/√m (§2.4).
+
+    Raises:
+        ValueError: If the shapes do not fit together, or the activation or scaling is unknown.
+    """
 
     weights: Sequence[Floats]
     readout: Floats
@@ -56,7 +70,22 @@ class Network:
         scaling: str = "ntk",
         seed: int = 0,
     ) -> Self:
-        """Draw θ0 from N(0, 1) and b from ±1. `depth` is K, the number of hidden layers."""
+        """Draw a random network as the paper does: the weights θ0 from N(0, 1), and the readout b from ±1.
+
+        Args:
+            input_dim: The number of features in a state, d.
+            width: The number of neurons in each hidden layer, m.
+            depth: The number of hidden layers, K.
+            activation: The name of the activation function, as in `Network`.
+            scaling: The output's scale, `ntk` or `literal`, as in `Network`.
+            seed: The random seed.
+
+        Returns:
+            The new network.
+
+        Raises:
+            ValueError: If a size is not a positive integer, a name is unknown, or there would be over 2²⁷ weights.
+        """
         for name, size in {"input_dim": input_dim, "width": width, "depth": depth}.items():
             positive_integer(name, size)
         if weight_count(input_dim, width, depth) > MAX_WEIGHTS:
@@ -76,18 +105,31 @@ class Network:
 
     @property
     def input_dim(self) -> int:
+        """The number of features in a state, d."""
         return self.weights[0].shape[1]
 
     @property
     def width(self) -> int:
+        """The number of neurons in each hidden layer, m."""
         return len(self.readout)
 
     @property
     def depth(self) -> int:
+        """The number of hidden layers, K."""
         return len(self.weights)
 
     def value(self, states: ArrayLike) -> Floats:
-        """V(s, θ) for each row of `states`, or for one state."""
+        """Compute the network's value estimates V(s, θ).
+
+        Args:
+            states: An array with shape (n, input_dim), or a single state with shape (input_dim,).
+
+        Returns:
+            The n values, or one number for a single state.
+
+        Raises:
+            ValueError: If `states` has the wrong number of features, or an entry that is not finite.
+        """
         single = np.ndim(states) == 1
         rows = finite("states", np.atleast_2d(np.asarray(states)), 2)
         if rows.shape[1] != self.input_dim:
@@ -101,17 +143,21 @@ class Network:
         return values[0] if single else values
 
     def to_torch(self) -> Any:
-        """A `torch.nn.Module` with a copy of these weights, which gives the same values."""
+        """Convert the network to a torch module, for use with autograd.
+
+        Returns:
+            A float64 `torch.nn.Module` that gives the same values. Its parameters are a copy of `weights`.
+        """
         from neural_td.core.torch_network import TorchNetwork
 
         return TorchNetwork(self.weights, scaled_readout(self), self.activation)
 
 
 def scaled_readout(network: Network) -> Floats:
-    """The vector whose inner product with x⁽ᴷ⁾ is V."""
+    """Return the readout b times the output's scale, so that V is its inner product with x⁽ᴷ⁾."""
     return network.readout * readout_gain(network.scaling, network.width)
 
 
 def moved(network: Network, offsets: Sequence[Floats]) -> Network:
-    """The network at θ + offsets."""
+    """Return a copy of the network with the weights θ + offsets."""
     return replace(network, weights=[w + d for w, d in zip(network.weights, offsets, strict=True)])

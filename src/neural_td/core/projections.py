@@ -1,4 +1,4 @@
-"""The sets around θ0 that the weights are projected onto after each step (Eq. 6)."""
+"""The projection step of Eq. 6, which keeps the weights within a radius of their initial values θ0."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,6 +12,8 @@ from neural_td.core.gradients import length
 
 @dataclass(frozen=True)
 class Projection:
+    """A set around the initial weights θ0, onto which the weights are projected after each TD step."""
+
     radius: float
 
     def __post_init__(self) -> None:
@@ -20,35 +22,44 @@ class Projection:
 
 
 class Ball(Projection):
-    """The paper's ball: all weights together stay within `radius` (ω) of θ0."""
+    """The paper's projection: all the weights, as one vector, stay within a ball around their initial values.
+
+    Attributes:
+        radius: The largest Euclidean distance ‖θ - θ0‖, which the paper calls ω. It must be at least 0.
+    """
 
 
 class LayerBall(Projection):
-    """Each weight matrix stays within `radius` of its start, in Frobenius norm."""
+    """A projection for each layer: each weight matrix stays within a ball around its initial value.
+
+    Attributes:
+        radius: The largest distance of one matrix from its initial value, in Frobenius norm. It must be at least 0.
+    """
 
 
 class NeuronBall(Projection):
-    """Each row of each weight matrix stays within `radius` of its start."""
+    """A projection for each neuron: each row of each weight matrix stays within a ball around its initial value.
+
+    Attributes:
+        radius: The largest Euclidean distance of one row from its initial value. It must be at least 0.
+    """
 
 
 PROJECTIONS = {"ball": Ball, "layer_ball": LayerBall, "neuron_ball": NeuronBall}
 
 
-def _within(radius: float, offset: Floats, norm: Floats | float) -> Floats:
-    return offset * np.minimum(1, radius / np.maximum(norm, 1e-300))
-
-
 def project(offsets: Sequence[Floats], ball: Projection) -> list[Floats]:
-    """Proj of Eq. 6, on θ - θ0 layer by layer."""
+    """Apply the projection of Eq. 6 to `offsets`, which is θ - θ0 as a matrix for each layer."""
     if isinstance(ball, NeuronBall):
-        return [_within(ball.radius, each, np.linalg.norm(each, axis=1, keepdims=True)) for each in offsets]
-    if isinstance(ball, LayerBall):
-        return [_within(ball.radius, each, length([each])) for each in offsets]
-    distance = length(offsets)
-    return [_within(ball.radius, each, distance) for each in offsets]
+        norms = [np.linalg.norm(each, axis=1, keepdims=True) for each in offsets]
+    elif isinstance(ball, LayerBall):
+        norms = [length([each]) for each in offsets]
+    else:
+        norms = [length(offsets)] * len(offsets)
+    return [d * np.minimum(1, ball.radius / np.maximum(norm, 1e-300)) for d, norm in zip(offsets, norms, strict=True)]
 
 
 def total_radius(ball: Projection, width: int, depth: int) -> float:
-    """The farthest that the projection lets θ be from θ0."""
+    """Return the largest distance ‖θ - θ0‖ that the projection allows, over all the weights together."""
     balls = {Ball: 1, LayerBall: depth, NeuronBall: depth * width}[type(ball)]
     return ball.radius * balls**0.5

@@ -1,7 +1,7 @@
-"""Which row a learner sees at each step, and how far it steps.
+"""The order in which transitions are sampled, and the step-size schedules.
 
-Both are produced a stretch at a time, so that memory does not grow with the number of steps. Neither depends
-on how the steps are cut into stretches.
+Both are produced for a chunk of steps at a time, so that memory does not grow with the number of steps. Neither depends
+on how the steps are split into chunks.
 """
 
 from collections.abc import Callable
@@ -21,7 +21,7 @@ SCHEDULES = ("constant", "inverse_sqrt_horizon", "inverse_time", "linear_decay")
 
 
 def uniforms(seed: int, steps: Indices) -> Floats:
-    """The seed's uniform number for each of some consecutive steps, independent of its network."""
+    """Return a uniform random number for each of some consecutive steps, independent of the seed's network."""
     bits = np.random.PCG64([seed, Stream.SAMPLE_ORDER])
     bits.advance(int(steps[0]))
     return np.random.Generator(bits).random(len(steps))
@@ -29,7 +29,10 @@ def uniforms(seed: int, steps: Indices) -> Floats:
 
 @dataclass(frozen=True)
 class PathOrder:
-    """`markov`: the path in order from a random row, wrapping at its end. `iid`: uniform over its rows."""
+    """Chooses which of a trajectory's `rows` transitions is used at each step.
+
+    `markov` follows the trajectory from a random row, and wraps around at its end. `iid` draws rows uniformly.
+    """
 
     sampling: str
     rows: int
@@ -46,7 +49,11 @@ class PathOrder:
 
 
 def schedule(name: str, step_size: float, horizon: int) -> StepSizes:
-    """α_t: `step_size`; T^-1/2 (Theorem 3.1); 1/(λ(t+1)) with λ = 1/`step_size` (Theorem B.1); or a line to 0."""
+    """Return the step size α_t as a function of the step t, for a run of T = `horizon` steps.
+
+    `constant` is `step_size`, and `inverse_sqrt_horizon` is T^-1/2 (Theorem 3.1). `inverse_time` is 1/(λ(t+1)) with λ =
+    1/`step_size` (Theorem B.1). `linear_decay` falls linearly from `step_size` to 0.
+    """
     check_choice("step_schedule", name, SCHEDULES)
     if name == "inverse_time":
         return lambda t: step_size / (t + 1.0)

@@ -1,4 +1,4 @@
-"""Bring states into the unit ball (Assumption 2.3), and values to the scale that the network learns on."""
+"""Normalisation of states into the unit ball (Assumption 2.3), and of values to the scale that is learned."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -10,7 +10,10 @@ from neural_td.core.arrays import Flags, Floats
 
 @dataclass(frozen=True, eq=False)
 class InputScaler:
-    """Standardise, append a 1, and divide by the largest training norm. Later outliers land on the sphere."""
+    """Maps states into the unit ball: it standardises them, appends a 1, and divides by the largest training norm.
+
+    A later state with a larger norm is scaled onto the unit sphere.
+    """
 
     mean: Floats
     spread: Floats
@@ -18,19 +21,20 @@ class InputScaler:
 
     @classmethod
     def fit(cls, states: Floats) -> Self:
+        """Estimate the mean, standard deviation and largest norm from the training states."""
         states = np.asarray(states, np.float64)
         mean, spread = states.mean(axis=0), np.where(np.ptp(states, axis=0) > 0, states.std(axis=0), 1.0)
         return cls(mean, spread, float(np.sqrt((((states - mean) / spread) ** 2).sum(axis=1).max() + 1)))
 
     def __call__(self, states: Floats) -> Floats:
-        # Without the constant, V would be pinned at the mean state: the network has no biases.
+        """Scale states. The network has no biases, so without the 1 it could not learn the mean state's value."""
         rows = np.c_[(states - self.mean) / self.spread, np.ones(len(states))]
         return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), self.largest)
 
 
 @dataclass(frozen=True)
 class ValueScaler:
-    """The network learns `scale · (V - centre)`, which is the value function of suitably changed rewards."""
+    """Shifts and scales rewards so that their value function is `scale · (V - centre)`, which the network learns."""
 
     gamma: float
     scale: float = 1.0
@@ -38,15 +42,18 @@ class ValueScaler:
 
     @classmethod
     def fit(cls, rewards: Floats, terminated: Flags, gamma: float, scale: float, centred: bool) -> Self:
-        """The centre is the constant whose mean TD error is 0."""
+        """Build the scaler. If `centred`, the centre is the constant value whose mean TD error is 0, and else 0."""
         centre = rewards.mean() / (1 - gamma * (1 - terminated.mean())) if centred else 0.0
         return cls(gamma, scale, float(centre))
 
     def rewards(self, rewards: Floats, terminated: Flags) -> Floats:
+        """Convert the task's rewards to those that the network trains on."""
         return self.scale * (rewards - self.centre * (1 - self.gamma * ~terminated))
 
     def values(self, values: Floats) -> Floats:
+        """Convert values from the task's units to the network's."""
         return self.scale * (values - self.centre)
 
     def raw(self, learned: Floats) -> Floats:
+        """Convert values from the network's units back to the task's."""
         return learned / self.scale + self.centre

@@ -1,7 +1,7 @@
-"""The random streams. One seed gives each of them its own numbers, so drawing more of one moves no other.
+"""Independent random streams from one seed, so that drawing more numbers from one stream changes no other.
 
-θ0 and b come from the bare seed. Episodes have streams of their own, in `tasks/rollouts.py`. The numbers are part of
-what a seed means: add to them, and never change one.
+The initial weights θ0 and b use the seed directly. Episodes have their own streams, in `tasks/rollouts.py`. Results
+depend on the streams' numbers below: add new ones, and never change one.
 """
 
 from enum import IntEnum
@@ -10,6 +10,8 @@ import numpy as np
 
 
 class Stream(IntEnum):
+    """The uses of randomness that each get their own stream."""
+
     SAMPLE_ORDER = 1
     CHAIN = 2
     TEACHER = 3
@@ -21,4 +23,5 @@ class Stream(IntEnum):
 
 
 def generator(seed: int, stream: Stream) -> np.random.Generator:
+    """Return the random generator of one stream of a seed."""
     return np.random.default_rng([seed, stream])

@@ -1,4 +1,4 @@
-"""Projected neural TD (Eq. 6), as the paper writes it. Every engine computes this.
+"""One step of projected neural TD (Eq. 6), as the paper writes it. Every engine computes this update.
 
     δ = r + γ V(s', θ) - V(s, θ)
     θ ← Proj(θ + α δ ∇V(s, θ))
@@ -23,9 +23,13 @@ def td_step(
     discount: float,
     step_size: float,
 ) -> tuple[list[Floats], float]:
-    """The offsets of θ + α δ ∇V(s, θ), and δ. `discount` is γ, or 0 after a termination."""
-    here = Gradients.at(start, state[None], offsets)
-    there = Gradients.at(start, next_state[None], offsets)
-    td_error = reward + discount * there.values[0] - here.values[0]
-    gradient = here.of_state(0)  # at s alone: the target is held fixed
+    """Take one semi-gradient TD(0) step, without the projection.
+
+    Returns the new offsets, θ + α δ ∇V(s, θ) - θ0, and the TD error δ. `start` is the network at θ0. `discount` is γ,
+    or 0 after a termination.
+    """
+    at_s = Gradients.at(start, state[None], offsets)
+    at_next = Gradients.at(start, next_state[None], offsets)
+    td_error = reward + discount * at_next.values[0] - at_s.values[0]
+    gradient = at_s.of_state(0)  # at s alone: the target is held fixed
     return [offset + step_size * td_error * slope for offset, slope in zip(offsets, gradient, strict=True)], td_error

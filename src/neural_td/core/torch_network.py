@@ -1,4 +1,4 @@
-"""The paper's network as a torch module, for methods that want autograd."""
+"""The value network and its activation functions in torch, for the batched engine and for methods that use autograd."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -19,7 +19,10 @@ ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
 
 
 class TorchNetwork(nn.Module):
-    """Its parameters are θ, in float64 until you call `.float()`. The readout is a buffer, and so stays frozen."""
+    """The value network as a torch module.
+
+    Its parameters are θ, in float64 until you call `.float()`. The readout is a buffer, and so is not trained.
+    """
 
     readout: Tensor
 
@@ -30,7 +33,7 @@ class TorchNetwork(nn.Module):
         self.activation = activation
 
     def forward(self, states: Any) -> Tensor:
-        """A value for each row, or for one state. It takes NumPy arrays too."""
+        """Return the value of each row of `states`, or of one state. It takes tensors or NumPy arrays."""
         x = torch.as_tensor(states).to(self.readout)
         for weight in self.weights:
             x = ACTIVATIONS[self.activation](x @ weight.T) * len(weight) ** -0.5

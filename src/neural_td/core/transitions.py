@@ -1,4 +1,4 @@
-"""The data that TD learns from."""
+"""The transitions that TD learns from."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,21 @@ from neural_td.core.arrays import Flags, Floats, finite
 
 @dataclass(eq=False, init=False)
 class Transitions:
-    """Rows of (s, r, s'). Where `terminated` is true the next value is 0; a time limit is no termination."""
+    """A dataset of transitions (s, r, s'), one per row. `len` gives the number of rows.
+
+    Each argument is copied into the attribute of the same name: as float64, or as bool for `terminated`.
+
+    Args:
+        states: The states s, with shape (n, features).
+        rewards: The rewards r, with shape (n,).
+        next_states: The next states s', with the shape of `states`.
+        terminated: Whether each transition ended its episode, so that the value of s' counts as 0. Reaching a time
+            limit is not a termination. By default no transition terminates.
+
+    Raises:
+        ValueError: If there are no rows, the shapes disagree, an entry is not finite and within ±1e12, or `terminated`
+            is not boolean.
+    """
 
     states: Floats
     rewards: Floats

@@ -1,4 +1,4 @@
-"""Which engine runs on which device, and how jobs share the GPUs."""
+"""Choosing an engine and a device, and sharing the GPUs between jobs."""
 
 import os
 import re
@@ -16,17 +16,20 @@ from filelock import FileLock, Timeout
 from neural_td.core.arrays import check_choice
 from neural_td.engines import gpus
 
-# What a user may ask for: the engines that compute Eq. 6.
+# The engines that a user may ask for, which all compute Eq. 6.
 CHOICES = ("auto", "numba", "torch", "reference")
-# Two jobs keep a GPU busy while either starts up. Each takes at most its share of the memory.
+# With two jobs, a GPU stays busy while one starts up. Each takes at most its share of the memory.
 JOBS_PER_GPU = 2
-# How the line begins in which `auto` gives up a GPU.
+# The start of the message that is printed when `auto` falls back to the CPU.
 USING_THE_CPU = "Using the CPU."
 
 
 @cache
 def gpu_for_auto() -> gpus.Verdict | None:
-    """The slowest GPU that works. If there may be GPUs and none does, this says why, once."""
+    """Return the timings of the slowest working GPU, for `auto` to plan with, or None if no GPU works.
+
+    If the machine seems to have a GPU and none works, it prints the reason, once.
+    """
     if working := gpus.working_gpus():
         return max(map(gpus.verdict, working), key=lambda each: each.weight_step)
     if gpus.gpu_count():
@@ -37,7 +40,7 @@ def gpu_for_auto() -> gpus.Verdict | None:
 
 
 def check_gpu(device: str) -> None:
-    """`cuda` needs one GPU that works, and `cuda:N` that GPU."""
+    """Raise RuntimeError unless the device works: at least one GPU for `cuda`, and GPU N for `cuda:N`."""
     number, count = device.partition(":")[2], gpus.gpu_count()
     if int(number or 0) >= count:
         raise RuntimeError(
@@ -50,7 +53,11 @@ def check_gpu(device: str) -> None:
 
 
 def choose_engine(engine: str, device: str) -> tuple[str, str]:
-    """Resolve `auto`. That takes a GPU only for the torch engine: the workflow alone weighs what a job would gain."""
+    """Check an engine and a device, and return the pair with `auto` resolved.
+
+    The `auto` device is a GPU only for the torch engine, since only the workflow estimates whether a job gains from
+    one.
+    """
     check_choice("engine", engine, CHOICES)
     device = str(device)
     if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", device):
@@ -67,19 +74,20 @@ def choose_engine(engine: str, device: str) -> tuple[str, str]:
 
 @contextmanager
 def gpu_slot(names: list[str], folder: Path) -> Iterator[int]:
-    """Hold a seat on one of the named GPUs, and yield that GPU's index. Every GPU is used before any is shared.
+    """Wait for a free slot on one of the named GPUs, hold it, and yield that GPU's index.
 
-    Seats are file locks, so separate studies respect each other, and a killed job frees its seat.
+    Every GPU is used before any is shared. Slots are file locks, so separate studies respect each other's, and a killed
+    job frees its slot.
     """
     folder.mkdir(parents=True, exist_ok=True)
     while True:
         for number in range(JOBS_PER_GPU):
             for index, gpu in enumerate(names):
                 try:
-                    held = FileLock(folder / f"{gpu}.{number}").acquire(blocking=False)
+                    lock = FileLock(folder / f"{gpu}.{number}").acquire(blocking=False)
                 except Timeout:
                     continue
-                with held:
+                with lock:
                     yield index
                 return
         time.sleep(0.2)
@@ -87,7 +95,7 @@ def gpu_slot(names: list[str], folder: Path) -> Iterator[int]:
 
 @contextmanager
 def shared_device(device: str) -> Iterator[str]:
-    """`cuda` becomes the GPU on which this process holds a seat."""
+    """Yield the device to run on. For `cuda`, that is the GPU on which this process gets and holds a slot."""
     if device != "cuda":
         yield device
         return
@@ -98,6 +106,7 @@ def shared_device(device: str) -> Iterator[str]:
 
 
 def gpu_name(device: str) -> str | None:
+    """Return the GPU's model name, or None for the CPU."""
     if device == "cpu":
         return None
     import torch

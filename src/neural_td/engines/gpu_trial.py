@@ -1,4 +1,7 @@
-"""The trial that `gpus.py` starts: hold a GPU to the reference engine, time it, and print the verdict."""
+"""The self-test of a GPU: compare it with the reference engine, time it, and print the result as JSON.
+
+`gpus.py` runs this module in a separate process.
+"""
 
 import json
 import sys
@@ -26,30 +29,35 @@ _BALLS = (Ball(0.5), LayerBall(0.3), NeuronBall(0.05))
 
 
 def _problem(*checkpoints: int) -> Problem:
+    """Build a small random problem, with terminations and held-out data."""
     states = np.random.default_rng(0).uniform(-0.5, 0.5, (_ROWS + 1, _FEATURES))
     data = Transitions(states[:-1], np.ones(_ROWS), states[1:], np.arange(_ROWS) % 9 == 8)
     return Problem(data, 0.9, np.array(checkpoints), HeldOut.of(data, np.ones(_ROWS), np.ones(_ROWS)))
 
 
 def _learners(seeds: int, width: int, activation: str = "elu", ball: Projection = _BALLS[0]) -> list[Learner]:
+    """Build one learner for each seed, all of the same shape."""
     networks = [Network.initialize(_FEATURES, width, _DEPTH, activation, seed=seed) for seed in range(seeds)]
     steps = schedule("constant", 0.1, 1)
     return [Learner(each, PathOrder("iid", _ROWS, seed), steps, ball) for seed, each in enumerate(networks)]
 
 
 def _disagreement(learners: list[Learner], device: str) -> float:
-    """In the weights and every metric of a batch's first and last learner. Graphs of both lengths are replayed."""
+    """Return the largest relative difference from the reference engine, over the weights and every metric.
+
+    It compares the batch's first and last learner. The checkpoints make CUDA graphs of both lengths replay.
+    """
     problem, gaps = _problem(12, 25), []
     batch = list(run_learners(learners, problem, "torch", device))
     references = run_learners([learners[0], learners[-1]], problem, "reference")
-    for found, right in zip([batch[0], batch[-1]], references, strict=True):
-        gaps.append(length([a - b for a, b in zip(found.offsets, right.offsets, strict=True)]) / length(right.offsets))
-        gaps += [np.abs(found.curve(name) - x).max() / (1 + np.abs(x).max()) for name, x in right.measured.items()]
+    for found, exact in zip([batch[0], batch[-1]], references, strict=True):
+        gaps.append(length([a - b for a, b in zip(found.offsets, exact.offsets, strict=True)]) / length(exact.offsets))
+        gaps += [np.abs(found.curve(name) - x).max() / (1 + np.abs(x).max()) for name, x in exact.measured.items()]
     return float(np.max(gaps))
 
 
 def _step_seconds(learners: list[Learner], engine: str, device: str) -> float:
-    """A long run less a short one, so that setting up does not count. The first of the three warms up."""
+    """Time one step, as a long run minus a short one so that setup does not count. A first run warms up."""
     seconds = []
     for steps in (10, 10, 10 + TIMED_STEPS):
         began = time.perf_counter()
@@ -59,6 +67,7 @@ def _step_seconds(learners: list[Learner], engine: str, device: str) -> float:
 
 
 def trial(device: str) -> Verdict:
+    """Check the torch engine on a device with every activation and projection, and time it against one CPU core."""
     began = time.perf_counter()
     list(run_learners(_learners(1, 24), _problem(1), "torch", device))
     start = time.perf_counter() - began
@@ -73,16 +82,17 @@ def trial(device: str) -> Verdict:
             return Verdict(f"{case}, it misses the reference engine by {gap:.1e}")
     small, large = (_step_seconds(each, "torch", device) for each in (_learners(1, 24), many))
     try:
-        core = _step_seconds(many[:1], "numba", "cpu")
-    except KernelError:  # which is no fault of the GPU's
-        core = _step_seconds(many[:1], "torch", "cpu")
-    return Verdict("", start, small / _DEPTH, max(large - small, 0) / (TIMED_SEEDS * weights), core / weights)
+        cpu_seconds = _step_seconds(many[:1], "numba", "cpu")
+    except KernelError:  # a broken CPU kernel must not fail the GPU
+        cpu_seconds = _step_seconds(many[:1], "torch", "cpu")
+    return Verdict("", start, small / _DEPTH, max(large - small, 0) / (TIMED_SEEDS * weights), cpu_seconds / weights)
 
 
 def main(device: str) -> None:
+    """Run the self-test, and print its result as one line of JSON."""
     try:
         found = trial(device)
-    except Exception as error:  # whatever a GPU can do wrong is the verdict
+    except Exception as error:  # any failure on the GPU is the test's result
         found = Verdict(briefly(error))
     print(json.dumps(asdict(found)))
 

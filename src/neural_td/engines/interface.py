@@ -1,4 +1,4 @@
-"""What an engine is given. `outcome.py` has what it gives back."""
+"""The inputs of every engine: the learners, and the problem that they share. `outcome.py` has the outputs."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,19 +16,29 @@ from neural_td.core.transitions import Transitions
 # A run has diverged once |δ|, or ‖θ - θ0‖ before projection, is past this or is not a number.
 DIVERGED = LARGEST
 # Rows and step sizes are drawn for this many steps at a time.
-STRETCH = 4096
+CHUNK = 4096
 
 
 @dataclass(frozen=True, eq=False)
 class Learner:
-    """One TD run."""
+    """The specification of one TD run.
+
+    Attributes:
+        network: The initial network, at θ0.
+        order: Maps step numbers to the rows of data that they sample.
+        step_sizes: Maps step numbers to their step sizes α.
+        projection: The set that the weights are kept in, or None.
+        seed: The random seed, for an engine that draws its own initial values.
+        pull: The strength λ of an L2 penalty toward θ0: after each step, θ - θ0 is divided by 1 + αλ. It cannot be
+            combined with a projection.
+    """
 
     network: Network
     order: Order
     step_sizes: StepSizes
     projection: Projection | None
-    seed: int = 0  # for an engine that draws its own start
-    pull: float = 0.0  # λ: after each step θ - θ0 is divided by 1 + αλ, which is L2 toward θ0. Not with a projection
+    seed: int = 0
+    pull: float = 0.0
 
     def __post_init__(self) -> None:
         if self.projection is not None and type(self.projection) not in PROJECTIONS.values():
@@ -41,19 +51,27 @@ class Learner:
 
     @property
     def ball(self) -> Projection:
-        """The projection, with none written as a ball that never binds."""
+        """The projection, or a ball of infinite radius if there is none."""
         return self.projection or Ball(np.inf)
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """What the learners of a batch share. They measure after each of `checkpoints` steps, and stop at the last."""
+    """The data and discount that a batch of learners share.
+
+    Attributes:
+        data: The training transitions.
+        gamma: The discount factor γ.
+        checkpoints: The numbers of steps after which metrics are measured. The run stops at the last.
+        held_out: The transitions on which errors are measured, if any.
+        spans: The number of environment steps that each row covers, as in n-step TD.
+    """
 
     data: Transitions
     gamma: float
     checkpoints: Indices
     held_out: HeldOut | None = None
-    spans: Indices | int = 1  # the steps of the task that each row covers
+    spans: Indices | int = 1
 
     def __post_init__(self) -> None:
         if not 0 <= self.gamma <= 1:
@@ -65,20 +83,20 @@ class Problem:
 
     @cached_property
     def discounts(self) -> Floats:
-        """The factor on V(s') in each row."""
+        """The discount on V(s') in each row, which is 0 after a termination."""
         return np.where(self.data.terminated, 0.0, float(self.gamma) ** self.spans)
 
-    def stretches(self) -> Iterator[tuple[Indices, slice]]:
-        """Consecutive step numbers, with the checkpoints that are reached by the end of them."""
+    def chunks(self) -> Iterator[tuple[Indices, slice]]:
+        """Yield the run's step numbers in chunks, each with the slice of the checkpoints that fall in it."""
         done, horizon = 0, int(self.checkpoints[-1])
-        for start in range(0, horizon, STRETCH):
-            stop = min(start + STRETCH, horizon)
+        for start in range(0, horizon, CHUNK):
+            stop = min(start + CHUNK, horizon)
             reached = int(np.searchsorted(self.checkpoints, stop, side="right"))
             yield np.arange(start, stop), slice(done, reached)
             done = reached
 
     def rows(self, learner: Learner, steps: Indices) -> Indices:
-        """The learner's rows, checked, since the engines index with them unguarded."""
+        """Return the data rows that a learner samples at `steps`, checked here since the engines check no bounds."""
         rows = np.ascontiguousarray(learner.order(steps), dtype=np.int64)
         if rows.shape != steps.shape or rows.min() < 0 or rows.max() >= len(self.data):
             raise ValueError(f"an order must give each step a row from 0 to {len(self.data) - 1}")

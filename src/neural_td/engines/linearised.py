@@ -1,7 +1,7 @@
 """Linear TD on the gradient features at θ0: V(s) = V(s, θ0) + ∇V(s, θ0) · (θ - θ0).
 
-The features are never formed. Steps go in blocks: matrix products give a block's values and the inner products
-of its features, and within the block a step only updates those values.
+The features are never formed. Steps are taken in blocks: matrix products give a block's values and the inner
+products of its features, and within the block a step only updates those values.
 """
 
 import math
@@ -19,39 +19,40 @@ _BLOCK = 128
 
 
 def _block(learner: Learner, problem: Problem, steps: Indices, offsets: list[Floats]) -> float:
-    """Take the steps, changing `offsets` in place. Return the sum of δ², or NaN if the run diverges."""
+    """Take a block of steps, changing `offsets` in place. Return the sum of δ², or NaN if the run diverges."""
     data, rows, count, radius = problem.data, problem.rows(learner, steps), len(steps), learner.ball.radius
     both = Gradients.at(learner.network, np.concatenate([data.states[rows], data.next_states[rows]]))
     gram, learned = both[:count].gram(both), both.along(offsets)
     discounts = problem.discounts[rows]
-    at_start = data.rewards[rows] + discounts * both.values[count:] - both.values[:count]
-    paces, kept, squared_distance, squared_errors = np.zeros(count), 1.0, length(offsets) ** 2, 0.0
+    td_errors_0 = data.rewards[rows] + discounts * both.values[count:] - both.values[:count]
+    updates, scale, squared_distance, squared_errors = np.zeros(count), 1.0, length(offsets) ** 2, 0.0
     for i, alpha in enumerate(learner.step_sizes(steps)):
-        td_error = at_start[i] + discounts[i] * learned[count + i] - learned[i]
-        paces[i] = pace = alpha * td_error
-        squared_distance += pace * (2 * learned[i] + pace * gram[i, i])
+        td_error = td_errors_0[i] + discounts[i] * learned[count + i] - learned[i]
+        updates[i] = update = alpha * td_error
+        squared_distance += update * (2 * learned[i] + update * gram[i, i])
         if not (abs(td_error) <= DIVERGED and squared_distance <= DIVERGED**2):
             return math.nan
-        learned += pace * gram[i]
+        learned += update * gram[i]
         squared_errors += td_error**2
         if squared_distance > radius**2:
             shrink = radius / math.sqrt(squared_distance)
             learned *= shrink
-            paces *= shrink
-            kept, squared_distance = kept * shrink, radius**2
-    for offset, change in zip(offsets, both[:count].combined(paces), strict=True):
-        offset *= kept
+            updates *= shrink
+            scale, squared_distance = scale * shrink, radius**2
+    for offset, change in zip(offsets, both[:count].combined(updates), strict=True):
+        offset *= scale
         offset += change
     return squared_errors
 
 
 def run(learners: Iterable[Learner], problem: Problem) -> Iterator[Outcome]:
+    """Run each learner on its network's linearisation at θ0, and yield its outcome."""
     for learner in learners:
         if type(learner.ball) is not Ball:
             raise ValueError("the linearised network takes a Ball or no projection")
         held_out, offsets = problem.held_out, [np.zeros_like(w) for w in learner.network.weights]
         readings, done, squared_errors = Readings(learner, problem), 0, 0.0
-        probe = None if held_out is None else Gradients.at(learner.network, held_out.states)
+        features = None if held_out is None else Gradients.at(learner.network, held_out.states)
         for index, stop in enumerate(problem.checkpoints):
             while done < stop and not math.isnan(squared_errors):
                 steps = np.arange(done, min(done + _BLOCK, stop))
@@ -59,8 +60,8 @@ def run(learners: Iterable[Learner], problem: Problem) -> Iterator[Outcome]:
                 done += len(steps)
             if math.isnan(squared_errors):
                 break
-            if probe is not None:
-                readings.note_values(index, probe.values + probe.along(offsets))
+            if features is not None:
+                readings.note_values(index, features.values + features.along(offsets))
             readings.running_td_error[index] = squared_errors / done if done else math.nan
             readings.distance[index] = length(offsets)
             readings.gradient_difference[index] = 0.0

@@ -1,4 +1,4 @@
-"""What an engine gives back, and how its readings become metrics."""
+"""The outputs of every engine, and how its raw measurements become metrics."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -14,31 +14,57 @@ _RELEASED_COLUMNS = ("bellman_error", "value_error", "n_error", "running_td_erro
 
 
 def diverged(measured: Any) -> Flags:
-    """Given each metric by name. A user's method has no distance, and a run without held-out data has no errors."""
+    """Return whether a run has diverged, given a mapping from each metric's name to its values.
+
+    It needs two metrics to be NaN: a user's method has no distance, and a run without held-out data has no errors.
+    """
     return np.isnan(measured["distance"]) & np.isnan(measured["bellman_error"])
 
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
+    """The result of one TD run: its learning curves and its final weights.
+
+    Attributes:
+        measured: Each metric by name, with an entry per checkpoint. Entries are NaN once the run has diverged.
+        offsets: The change in the weights, θ_T - θ0, as a matrix for each layer.
+    """
+
     measured: dict[str, Floats]  # each metric at each checkpoint; NaN once the run has diverged
     offsets: list[Floats]  # θ_T - θ0, layer by layer
 
     def curve(self, metric: str) -> Floats:
+        """Get one metric's learning curve.
+
+        Args:
+            metric: The metric's name, such as `n_error`, `value_error`, `bellman_error` or `distance`.
+
+        Returns:
+            Its value at each checkpoint.
+
+        Raises:
+            ValueError: If there is no such metric. The message lists the names.
+        """
         check_choice("metric", metric, self.measured)
         return self.measured[metric]
 
     @property
     def diverged(self) -> Flags:
+        """Whether the run had diverged by each checkpoint, as a boolean array."""
         return diverged(self.measured)
 
     @property
     def curves(self) -> Floats:
-        """The six metrics of release 0.1.0 as columns, for programs that were written against it."""
+        """The six metrics of release 0.1.0 as one array, for programs that were written against that release.
+
+        It has a row per checkpoint. The columns are `bellman_error`, `value_error`, `n_error`, `running_td_error`,
+        `distance` and `gradient_difference`.
+        """
         return np.stack([self.curve(name) for name in _RELEASED_COLUMNS], axis=1)
 
 
 class Readings:
-    """What an engine fills in for one run, with an entry per checkpoint. Those that it leaves alone stay NaN."""
+    """The raw measurements that an engine records for one run, an entry per checkpoint. Unset entries stay NaN."""
 
     def __init__(self, learner: Learner, problem: Problem) -> None:
         self._learner, self._problem, count = learner, problem, len(problem.checkpoints)
@@ -48,11 +74,12 @@ class Readings:
         self.gradient_difference = np.full(count, np.nan)
 
     def note_values(self, index: int, values: Floats) -> None:
-        """Fill in a checkpoint's means, given V on the held-out states."""
+        """Record a checkpoint's mean error terms, given V on the held-out states."""
         assert self._problem.held_out is not None
         self.means[index] = means(values, self._problem.held_out, self._problem.gamma)
 
     def outcome(self, offsets: list[Floats]) -> Outcome:
+        """Compute every metric from the measurements, and return them with the final `offsets`."""
         network = self._learner.network
         radius = total_radius(self._learner.ball, network.width, network.depth)
         at = Checkpoint(

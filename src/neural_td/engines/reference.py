@@ -1,4 +1,4 @@
-"""The plain engine: Eq. 6 one step at a time, in float64 NumPy. It is slow, and it is the one to read."""
+"""The reference engine: Eq. 6 one step at a time, in float64 NumPy. It is slow, but the easiest to read."""
 
 from collections.abc import Iterable, Iterator
 
@@ -12,6 +12,7 @@ from neural_td.engines.outcome import Outcome, Readings
 
 
 def _run_one(learner: Learner, problem: Problem) -> Outcome:
+    """Run one learner to its last checkpoint, or until it diverges."""
     start, data, readings = learner.network, problem.data, Readings(learner, problem)
     offsets = [np.zeros_like(weight) for weight in start.weights]
     done, squared_td_errors, state = 0, 0.0, data.states[0]
@@ -26,8 +27,8 @@ def _run_one(learner: Learner, problem: Problem) -> Outcome:
             offsets = [each / (1 + step_size * learner.pull) for each in project(offsets, learner.ball)]
             done, squared_td_errors = done + 1, squared_td_errors + td_error**2
         gradient = Gradients.at(start, state[None], offsets).of_state(0)
-        first_gradient = Gradients.at(start, state[None]).of_state(0)
-        changes = [now - then for now, then in zip(gradient, first_gradient, strict=True)]
+        initial_gradient = Gradients.at(start, state[None]).of_state(0)
+        changes = [now - then for now, then in zip(gradient, initial_gradient, strict=True)]
         readings.gradient_difference[index] = length(changes)
         readings.distance[index] = length(offsets)
         readings.running_td_error[index] = squared_td_errors / done if done else np.nan
@@ -37,4 +38,5 @@ def _run_one(learner: Learner, problem: Problem) -> Outcome:
 
 
 def run(learners: Iterable[Learner], problem: Problem) -> Iterator[Outcome]:
+    """Run the learners one after another, and yield each one's outcome."""
     return (_run_one(learner, problem) for learner in learners)

@@ -1,4 +1,4 @@
-"""Train one network on transitions in memory."""
+"""`train`, which runs projected neural TD for one network on transitions in memory."""
 
 from dataclasses import dataclass
 
@@ -15,20 +15,31 @@ from neural_td.engines import Learner, Problem, choose_engine, run_learners
 
 @dataclass(frozen=True)
 class Run:
-    """The outcome of `train`. A diverged run's `network` is of no use, and its `distance` is NaN."""
+    """The result of `train`.
+
+    Attributes:
+        network: The trained network. It is meaningless if the run diverged.
+        distance: How far the weights moved, ‖θ_T - θ0‖. It is NaN if the run diverged.
+        diverged: Whether the TD error or that distance passed 1e12, or became NaN.
+        engine: The engine that ran, with `auto` resolved.
+        device: The device that it ran on, with `auto` resolved.
+    """
 
     network: Network
-    distance: float  # ‖θ_T - θ0‖
+    distance: float
     diverged: bool
     engine: str
     device: str
 
 
-def given_step_sizes(step_size: ArrayLike, steps: int, length: str) -> StepSizes:
-    """A user's one number, or one per step. `length` says where the number of steps comes from."""
+def given_step_sizes(step_size: ArrayLike, steps: int, expected: str) -> StepSizes:
+    """Check a user's step size, which is one number or one per step, and return it as a schedule.
+
+    `expected` is the end of the error message, and says where the number of steps comes from.
+    """
     alphas = finite("step_size", np.atleast_1d(np.asarray(step_size)), 1)
     if len(alphas) not in (1, steps):
-        raise ValueError(f"step_size has {len(alphas)} entries, but {length}")
+        raise ValueError(f"step_size has {len(alphas)} entries, but {expected}")
     if (alphas < 0).any():
         raise ValueError(f"step_size must not be negative, but holds {alphas.min()}")
     per_step = np.broadcast_to(alphas, steps)
@@ -45,11 +56,25 @@ def train(
     engine: str = "auto",
     device: str | None = None,
 ) -> Run:
-    """Run projected neural TD (Eq. 6), one step per row of `data`, in order. `net` is left unchanged.
+    """Train a value network by projected neural TD (Eq. 6), with one step for each transition, in order.
 
-    `step_size` (α) is one number, or one per row. `projection` is `Ball`, `LayerBall`, `NeuronBall` or None,
-    centred on `net`. `engine` is `auto`, `numba`, `torch` or `reference`; `device` is `auto`, `cpu`, `cuda` or
-    `cuda:N`.
+    Args:
+        net: The initial network, which is left unchanged.
+        data: The transitions. States are used as given, and the paper assumes norms of at most 1.
+        gamma: The discount factor γ, in [0, 1].
+        step_size: The step size α: one number, or one for each row of `data`.
+        projection: A `Ball`, `LayerBall` or `NeuronBall` centred on `net`, or None for no projection.
+        engine: `numba` (a compiled CPU kernel), `torch`, or `reference` (plain float64 NumPy). `auto` is `numba` on the
+            CPU and `torch` on a GPU.
+        device: `cpu`, `cuda` or `cuda:N`. `auto` or None is the CPU, unless `engine` is `torch` and a GPU works.
+
+    Returns:
+        A `Run` with the trained network. Divergence is reported in it, and is not raised.
+
+    Raises:
+        ValueError: If an argument is invalid, or the network does not take the data's number of features.
+        TypeError: If `projection` is none of those above.
+        RuntimeError: If the GPU that was asked for is missing or fails its self-test.
     """
     step_sizes = given_step_sizes(step_size, len(data), f"data has {len(data)} rows")
     learner = Learner(net, lambda t: t, step_sizes, projection)

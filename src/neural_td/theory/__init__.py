@@ -1,1 +1,1 @@
-"""The quantities in the paper's theorems, on finite chains. The experiments on them are in `experiments/`."""
+"""The quantities in the paper's theorems, computed on finite chains. The experiments on them are in `experiments/`."""

@@ -1,4 +1,4 @@
-"""ε of Eq. 8: how well the best network in the ball fits V*."""
+"""The approximation error ε of Eq. 8: how well the best network in the projection ball fits V*."""
 
 import numpy as np
 from scipy.optimize import brentq
@@ -8,11 +8,14 @@ from neural_td.core.arrays import Floats
 from neural_td.core.gradients import Gradients, length
 from neural_td.core.network import Network
 
-_ROUNDS, _POWER = 40, 8
+_ITERATIONS, _POWER = 40, 8
 
 
 def _linear_fit(gram: Floats, targets: Floats, weights: Floats, radius: float) -> Floats:
-    """The c for which Jᵀc lies in the ball and fits `targets` best in weighted squares, where `gram` is JJᵀ."""
+    """Solve a weighted least-squares fit of `targets` by J(Jᵀc), subject to ‖Jᵀc‖ ≤ radius, and return c.
+
+    `gram` is JJᵀ. This is ridge regression, with the smallest penalty that keeps the solution in the ball.
+    """
     root = np.sqrt(weights)
     spectrum, basis = np.linalg.eigh(root[:, None] * gram * root)
     spectrum, parts = spectrum.clip(0), basis.T @ (root * targets)
@@ -26,27 +29,28 @@ def _linear_fit(gram: Floats, targets: Floats, weights: Floats, radius: float) -
 
 
 def best_in_ball(chain: Chain, net: Network, radius: float) -> tuple[float, list[Floats]]:
-    """The smallest max |V - V*| found in the ball, and where. Any point in the ball bounds ε from above.
+    """Search the ball for the network closest to V*. Return its max |V - V*|, and its offsets θ - θ0.
 
-    Damped Gauss-Newton on the 8-norm of the error, which is smooth and near the largest error.
+    Any point in the ball bounds ε from above. The search is damped Gauss-Newton on the 8-norm of the error, which is
+    smooth and close to the largest error.
     """
     offsets = [np.zeros_like(w) for w in net.weights]
-    here = Gradients.at(net, chain.features)
-    best = float(np.abs(chain.values - here.values).max()), offsets
-    for _ in range(_ROUNDS):
-        misses = chain.values - here.values
-        if np.abs(misses).max() < 1e-9:
+    current = Gradients.at(net, chain.features)
+    errors = chain.values - current.values
+    best = float(np.abs(errors).max()), offsets
+    for _ in range(_ITERATIONS):
+        if np.abs(errors).max() < 1e-9:
             break
-        weights = (misses / np.abs(misses).max()) ** (_POWER - 2) + 1e-4
-        goal = here.combined(_linear_fit(here.gram(here), misses + here.along(offsets), weights, radius))
-        inside = min(1.0, radius / length(goal))
-        for share in 0.5 ** np.arange(10):
-            trial = [(1 - share) * old + share * inside * new for old, new in zip(offsets, goal, strict=True)]
-            there = Gradients.at(net, chain.features, trial)
-            if np.linalg.norm(chain.values - there.values, _POWER) < np.linalg.norm(misses, _POWER):
+        weights = (errors / np.abs(errors).max()) ** (_POWER - 2) + 1e-4
+        goal = current.combined(_linear_fit(current.gram(current), errors + current.along(offsets), weights, radius))
+        shrink = min(1.0, radius / length(goal))
+        for fraction in 0.5 ** np.arange(10):
+            trial = [(1 - fraction) * old + fraction * shrink * new for old, new in zip(offsets, goal, strict=True)]
+            at_trial = Gradients.at(net, chain.features, trial)
+            if np.linalg.norm(chain.values - at_trial.values, _POWER) < np.linalg.norm(errors, _POWER):
                 break
         else:
             break
-        offsets, here = trial, there
-        best = min(best, (float(np.abs(chain.values - here.values).max()), offsets), key=lambda each: each[0])
+        offsets, current, errors = trial, at_trial, chain.values - at_trial.values
+        best = min(best, (float(np.abs(errors).max()), offsets), key=lambda each: each[0])
     return best

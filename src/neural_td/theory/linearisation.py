@@ -1,4 +1,4 @@
-"""The mean path of the network's linearisation at θ0, whose bound has no 1/√m term because its Hessian is 0."""
+"""Mean-path TD on the network linearised at θ0. Its Hessian is 0, so its error bound has no 1/√m term."""
 
 import numpy as np
 
@@ -10,7 +10,10 @@ from neural_td.core.projections import Ball
 
 
 def linearised_errors(chain: Chain, net: Network, steps: int, step_size: float, ball: Ball) -> Floats:
-    """𝒩(V - V*) at steps 0 to T. θ - θ0 stays in the form Jᵀc, so only c is kept."""
+    """Run projected mean-path TD on the linearised network, and return 𝒩(V - V*) at steps 0 to T.
+
+    θ - θ0 always has the form Jᵀc, where J is the Jacobian at θ0, so only the coefficients c are stored.
+    """
     start = Gradients.at(net, chain.features)
     gram, coefficients, errors = start.gram(start), np.zeros(len(chain)), []
     for _ in range(steps + 1):

@@ -1,4 +1,4 @@
-"""What the experiments share: their sizes, and a teacher network that makes θ* known and ε zero."""
+"""What the theory experiments share: their problem sizes, and a teacher network that makes θ* known and ε zero."""
 
 from copy import copy
 from dataclasses import dataclass
@@ -16,11 +16,13 @@ from neural_td.engines import Outcome
 
 Row = dict[str, Any]
 FEATURES = 5
-_READINGS = 300  # of 𝒩 in one time average; reading it costs more than a step does
+_MEASUREMENTS = 300  # of 𝒩 in one time average; each costs more than a step does
 
 
 @dataclass(frozen=True)
 class Sizes:
+    """The settings that all theory experiments share, and the chains, networks and runs built from them."""
+
     states: int
     gamma: float
     activation: str
@@ -30,29 +32,35 @@ class Sizes:
     engine: str = "auto"
 
     def chain(self, seed: int) -> Chain:
+        """Draw the experiments' default chain: a Garnet with three successors per state."""
         return garnet(self.states, 3, self.gamma, FEATURES, seed)
 
     def network(self, width: int, depth: int, seed: int, scaling: str = "ntk") -> Network:
+        """Draw an initial network for the chains' features."""
         return Network.initialize(FEATURES, width, depth, self.activation, scaling, seed)
 
     def learn(self, *arguments: Any, **options: Any) -> Outcome:
-        """`chains.learn` on the study's engine."""
+        """Call `chains.learn` with the study's engine, on the CPU."""
         return learn(*arguments, **options, engine=self.engine, device="cpu")
 
     def time_average(
         self, chain: Chain, net: Network, steps: int, step_size: float, radius: float, update: str, seed: int
     ) -> float:
-        """The left side of Theorem 3.1: the mean of 𝒩 over steps 0 to T - 1, interpolated between its readings."""
-        every = max(1, steps // _READINGS)
+        """Run projected TD, and return the left side of Theorem 3.1: the mean of 𝒩 over steps 0 to T - 1.
+
+        𝒩 is interpolated between the steps at which it is measured.
+        """
+        every = max(1, steps // _MEASUREMENTS)
         outcome = self.learn(chain, net, steps, step_size, Ball(radius), sampling=update, seed=seed, log_every=every)
-        read_at = np.append(np.arange(0, steps, every), steps)
-        return float(np.interp(np.arange(steps), read_at, outcome.curve("n_error")).mean())
+        measured_at = np.append(np.arange(0, steps, every), steps)
+        return float(np.interp(np.arange(steps), measured_at, outcome.curve("n_error")).mean())
 
 
 def teacher(chain: Chain, net: Network, distance: float, seed: int) -> tuple[Chain, list[Floats]]:
-    """The chain whose V* is the network at θ*, and θ* - θ0.
+    """Set up a realisable problem, whose true values are those of the network at weights θ*, `distance` from θ0.
 
-    The direction lies in the span of the states' gradients, since a random one would barely change V.
+    Returns the chain with its rewards changed to match, and θ* - θ0. That direction lies in the span of the states'
+    gradients, since a uniformly random one would barely change V.
     """
     coefficients = generator(seed, Stream.TEACHER).normal(size=len(chain))
     direction = Gradients.at(net, chain.features).combined(coefficients)
@@ -61,17 +69,17 @@ def teacher(chain: Chain, net: Network, distance: float, seed: int) -> tuple[Cha
 
 
 def measured_from(chain: Chain, values: Floats) -> Chain:
-    """A chain on which TD runs as before, but whose errors are measured from `values` instead of from V*."""
+    """Return a copy of the chain whose errors are measured from `values`, not from V*. TD runs on it as before."""
     other = copy(chain)
     other.values = values
     return other
 
 
-def second_half(curve: Floats) -> float:
-    """The level at which a curve has settled: its mean, less the half in which the start is forgotten."""
+def second_half_mean(curve: Floats) -> float:
+    """Estimate the level at which a curve settles, leaving out its first half as burn-in."""
     return float(curve[len(curve) // 2 :].mean())
 
 
-def equal_pace(step_size: float, net: Network) -> float:
-    """The step that moves V as fast as `step_size` does under `ntk`: m times as long under `literal`."""
+def equivalent_step_size(step_size: float, net: Network) -> float:
+    """Return the step size that changes V as fast as `step_size` does under `ntk`: m times larger under `literal`."""
     return step_size / readout_gain(net.scaling, net.width) ** 2

@@ -1,4 +1,6 @@
-"""The quantities in Theorem B.1. All turn on the numerator N = 2(1 - γ)σ²λ - 3l⁴(1 + γ²).
+"""The conditions of Theorem B.1, on unprojected TD with one hidden layer.
+
+They all depend on the numerator N = 2(1 - γ)σ²λ - 3l⁴(1 + γ²):
 
 event A       sup ‖θt - θ*‖ < N√m / (4(1 + γ)c0 l)
 hypothesis    E‖θ0 - θ*‖² < N²mδ / (64(1 + γ)²c0²l²λ²) - 2
@@ -16,32 +18,32 @@ from neural_td.theory.setup import Row
 
 
 def _sigma_squared(chain: Chain, best: Network) -> float:
-    """σ², the least eigenvalue of JᵀDJ. It is 0 once there are more weights than states."""
+    """Return σ², the smallest eigenvalue of JᵀDJ at θ*. It is 0 when there are more weights than states."""
     if best.weights[0].size > len(chain):
         return 0.0
-    here = Gradients.at(best, chain.features)
-    jacobian = np.einsum("s,si,sj->sij", np.sqrt(chain.stationary), here.signals[0], here.inputs[0])
+    gradients = Gradients.at(best, chain.features)
+    jacobian = np.einsum("s,si,sj->sij", np.sqrt(chain.stationary), gradients.signals[0], gradients.inputs[0])
     return float(np.linalg.svd(jacobian.reshape(len(chain), -1), compute_uv=False)[-1] ** 2)
 
 
 def premises(chain: Chain, best: Network, step_divisor: float, failure_chance: float) -> Row:
-    """Theorem B.1's quantities at θ*, for one hidden layer. `step_divisor` is λ, and `failure_chance` is δ.
+    """Evaluate Theorem B.1's conditions at the network `best` (θ*). `step_divisor` is λ, and `failure_chance` is δ.
 
     `threshold` and `printed_allowance` are the right sides of event A and of the hypothesis. N is positive once λ
     passes `least_lambda`, and `allowance` is the most that the hypothesis then allows, at δ = 1 and λ → ∞. The trace
     of JᵀDJ is at most l², so σ² ≤ l²/(md), which bounds `allowance` by `cap` on any chain.
     """
     sigma, gamma, squared = ACTIVATIONS[best.activation], chain.gamma, _sigma_squared(chain, best)
-    pull, push = 2 * (1 - gamma) * squared, 3 * sigma.lipschitz**4 * (1 + gamma**2)
-    numerator = pull * step_divisor - push
+    contraction, penalty = 2 * (1 - gamma) * squared, 3 * sigma.lipschitz**4 * (1 + gamma**2)
+    numerator = contraction * step_divisor - penalty
     scale = best.width**0.5 / (4 * (1 + gamma) * sigma.smoothness * sigma.lipschitz)
     return {
         "sigma_squared": squared,
         "sigma_squared_cap": sigma.lipschitz**2 / best.weights[0].size,
-        "least_lambda": push / pull if pull else math.inf,
+        "least_lambda": penalty / contraction if contraction else math.inf,
         "numerator": numerator,
         "threshold": numerator * scale,
         "printed_allowance": (numerator * scale / (2 * step_divisor)) ** 2 * failure_chance - 2,
-        "allowance": (pull * scale / 2) ** 2 - 2,
+        "allowance": (contraction * scale / 2) ** 2 - 2,
         "cap": (sigma.lipschitz / sigma.smoothness) ** 2 / 16 - 2,
     }

@@ -1,4 +1,4 @@
-"""Gradient splitting (Eq. 9): TD's direction beside the gradient of 𝒩."""
+"""Gradient splitting (Eq. 9): how TD's expected update relates to the gradient of the error 𝒩."""
 
 from collections.abc import Iterator
 
@@ -10,20 +10,23 @@ from neural_td.theory.setup import Row
 
 
 def half_gradient(chain: Chain, f: Floats) -> Floats:
-    """½∇𝒩(f), from the definition of 𝒩 and not from the lemma."""
+    """Return ½∇𝒩(f), computed from the definition of 𝒩 so that it can be used to check the lemma."""
     flow = chain.stationary[:, None] * chain.transitions
     return (1 - chain.gamma) * chain.stationary * f + chain.gamma / 2 * ((flow + flow.T) * (f[:, None] - f)).sum(axis=1)
 
 
 def linear_directions(chain: Chain, target: Floats, theta: Floats) -> tuple[Floats, Floats]:
-    """For V = features · θ, whose best θ is `target`: the splitting h(θ), which is minus TD's direction, and ½∇𝒩."""
+    """Return the splitting h(θ), which is minus TD's expected update, and ½∇𝒩, for linear values V = features · θ.
+
+    The rewards are set so that the best θ is `target`.
+    """
     x = chain.features
     td_errors = chain.with_values(x @ target).td_errors(x @ theta)
     return -x.T @ (chain.stationary * td_errors), x.T @ half_gradient(chain, x @ (theta - target))
 
 
 def splitting_picture() -> Iterator[Row]:
-    """Figure 1: two weights on a ring of three states, with a = 0. Rows are points and arrows in the plane."""
+    """Yield the points and arrows of the paper's Figure 1: two weights on a ring of three states, with a = 0."""
     ring = 0.1 * np.eye(3) + 0.9 * np.roll(np.eye(3), 1, axis=1)
     chain, target = Chain(ring, np.zeros(3), 0.9, [[1.0, 0.0], [0.0, 0.7], [-0.6, -0.4]]), np.zeros(2)
     start = np.array([-2.0, 1.6])

@@ -1,9 +1,9 @@
-"""The GPU engine: as many learners at once as fit in memory, in torch. The same code runs on a CPU."""
+"""The torch engine, for GPUs: it trains as many learners at once as fit in memory. It also runs on a CPU."""
 
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from itertools import chain, groupby, islice
+from itertools import groupby, islice
 
 import numpy as np
 import torch
@@ -14,22 +14,23 @@ from neural_td.engines.batched.batch import STATES_AT_ONCE, Batch, DeviceData
 from neural_td.engines.batched.graphs import stepper
 from neural_td.engines.devices import JOBS_PER_GPU
 from neural_td.engines.gpus import verdict, working_gpus
-from neural_td.engines.interface import STRETCH, Learner, Problem
+from neural_td.engines.interface import CHUNK, Learner, Problem
 from neural_td.engines.outcome import Outcome, Readings
 
-# Learners also wait in the host's memory, in float64, until their batch is done.
+# The limit on host memory, where learners are also held, in float64, until their batch is done.
 HOST_BYTES = 2**30
 
 
 def learner_bytes(network: Network, problem: Problem) -> int:
-    """What one learner needs on the device at the peak, which is during a checkpoint."""
+    """Estimate the device memory that one learner needs at its peak, which is during a checkpoint."""
     states, transitions = (len(problem.held_out.states), len(problem.held_out.first)) if problem.held_out else (0, 0)
     weights = weight_count(network.input_dim, network.width, network.depth)
     floats = 4 * weights + 4 * min(states, STATES_AT_ONCE) * network.width
-    return 4 * floats + 8 * (2 * STRETCH + 2 * states + 8 * transitions + 2 * len(METRICS) * len(problem.checkpoints))
+    return 4 * floats + 8 * (2 * CHUNK + 2 * states + 8 * transitions + 2 * len(METRICS) * len(problem.checkpoints))
 
 
 def memory_budget(device: str) -> int:
+    """Return the bytes that this job may use on the device."""
     if not device.startswith("cuda"):
         return HOST_BYTES
     free, total = torch.cuda.mem_get_info(device)
@@ -38,7 +39,7 @@ def memory_budget(device: str) -> int:
 
 @contextmanager
 def _exact_arithmetic(device: str) -> Iterator[None]:
-    """No TF32, which would round products to 10 bits, and repeatable cuBLAS."""
+    """Turn off TF32, which would round products to 10 bits, and make cuBLAS deterministic."""
     with ExitStack() as stack:
         if device.startswith("cuda"):
             os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
@@ -50,13 +51,13 @@ def _exact_arithmetic(device: str) -> Iterator[None]:
 
 
 def advance(batch: Batch, learners: list[Learner], problem: Problem) -> dict[str, torch.Tensor]:
-    """Run to the end, and return the readings, still on the device and indexed [learner, checkpoint].
+    """Run a batch to its last checkpoint. Return the measurements, on the device and indexed [learner, checkpoint].
 
-    The host only writes: rows, once a stretch.
+    The host never reads from the device, and writes the sampled rows and step sizes once per chunk of steps.
     """
     take_steps, done, count = stepper(batch), 0, len(problem.checkpoints)
     readings: dict[str, torch.Tensor] = {}
-    for steps, reached in problem.stretches():
+    for steps, reached in problem.chunks():
         rows = np.stack([problem.rows(each, steps) for each in learners], axis=1)
         step_sizes = np.stack([each.step_sizes(steps) for each in learners], axis=1)
         batch.rows[: len(steps)].copy_(torch.from_numpy(rows))
@@ -75,10 +76,12 @@ def advance(batch: Batch, learners: list[Learner], problem: Problem) -> dict[str
 
 
 def _shape(learner: Learner) -> tuple[object, ...]:
+    """Return what learners must have in common to share a batch."""
     return learner.network.width, learner.network.depth, learner.network.activation, type(learner.ball)
 
 
 def _run_batch(learners: list[Learner], problem: Problem, data: DeviceData) -> Iterator[Outcome]:
+    """Train one batch on the device, and yield each learner's outcome."""
     with _exact_arithmetic(data.device):
         batch = Batch(learners, data)
         on_host = {name: tensor.cpu().numpy() for name, tensor in advance(batch, learners, problem).items()}
@@ -91,14 +94,14 @@ def _run_batch(learners: list[Learner], problem: Problem, data: DeviceData) -> I
 
 
 def run(learners: Iterable[Learner], problem: Problem, device: str, budget: int | None = None) -> Iterator[Outcome]:
-    """Neighbouring learners of one shape go together, in batches of at most `budget` bytes."""
+    """Yield each learner's outcome. Consecutive learners of one shape are batched, up to `budget` bytes at once."""
     if device == "cuda":
         current = torch.cuda.current_device()
         device = f"cuda:{working_gpus()[0] if verdict(current).fault else current}"
     data = DeviceData(problem, device)
     budget = budget or memory_budget(device)
-    for _, alike in groupby(learners, _shape):
-        for first in alike:
+    for _, same_shape in groupby(learners, _shape):
+        for first in same_shape:
             network = first.network
             if (needed := learner_bytes(network, problem)) > budget and device != "cpu":
                 raise MemoryError(
@@ -106,4 +109,4 @@ def run(learners: Iterable[Learner], problem: Problem, device: str, budget: int 
                 )
             on_host = 24 * weight_count(network.input_dim, network.width, network.depth)
             size = max(1, min(budget // needed, HOST_BYTES // on_host))
-            yield from _run_batch(list(chain([first], islice(alike, size - 1))), problem, data)  # noqa: B031
+            yield from _run_batch([first, *islice(same_shape, size - 1)], problem, data)  # noqa: B031

@@ -1,4 +1,4 @@
-"""Take a batch's steps by replaying CUDA graphs: a step is dozens of small kernels, each cheaper than its launch."""
+"""CUDA graphs of a batch's steps. A step is dozens of small GPU kernels, and each costs less than its launch."""
 
 from collections.abc import Callable
 
@@ -10,7 +10,10 @@ _GRAPH_LENGTHS = (10, 1)
 
 
 def stepper(batch: Batch) -> Callable[[int], None]:
-    """A function that takes so many steps. Call it before the batch has moved, since capturing resets it."""
+    """Return a function that takes a given number of steps: by replaying CUDA graphs on a GPU, and else directly.
+
+    Call this before the batch has taken a step, since capturing the graphs resets it.
+    """
 
     def eagerly(count: int) -> None:
         for _ in range(count):

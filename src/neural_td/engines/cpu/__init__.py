@@ -1,4 +1,4 @@
-"""The CPU engine: one learner at a time, so that its weights stay in cache, on a kernel compiled by Numba."""
+"""The numba engine, for CPUs: a compiled kernel that runs one learner at a time, so that its weights stay in cache."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -15,7 +15,7 @@ from neural_td.engines.outcome import Outcome, Readings
 
 
 def _aligned(size: int) -> Floats:
-    """Zeros that begin on a cache line, or if they are many on a huge page, which spreads them evenly over L2."""
+    """Allocate float32 zeros aligned to a cache line or, if large, a huge page, which spreads them evenly over L2."""
     boundary = 2**21 if size > 2**16 else 64
     raw = np.zeros(size + boundary, np.float32)
     skip = -raw.ctypes.data % boundary // 4
@@ -23,13 +23,14 @@ def _aligned(size: int) -> Floats:
 
 
 def _pad(array: Floats, *shape: int) -> Floats:
+    """Copy an array into aligned float32 memory, padded with zeros to `shape`."""
     out = _aligned(int(np.prod(shape))).reshape(shape)
     out[tuple(slice(size) for size in array.shape)] = array
     return out
 
 
 def _layers(weights: Floats, network: Network) -> Iterator[Floats]:
-    """Each layer's part of the kernel's weights, indexed [θ0 or θ - θ0, panel, neuron in panel, input]."""
+    """Yield a view of each layer in the kernel's weights, indexed [θ0 or θ - θ0, panel, neuron in panel, input]."""
     start = 0
     for weight in network.weights:
         size = 2 * padded(network.width) * weight.shape[1]
@@ -38,6 +39,7 @@ def _layers(weights: Floats, network: Network) -> Iterator[Floats]:
 
 
 def _network_arguments(network: Network, tiles: int) -> dict[str, Any]:
+    """Lay out a network's weights and scratch buffers as the kernel's arguments."""
     check_choice("for the numba engine, activation", network.activation, ACTIVATIONS)
     rows = padded(network.width)
     count = sum(rows * weight.shape[1] for weight in network.weights)
@@ -65,6 +67,7 @@ def _network_arguments(network: Network, tiles: int) -> dict[str, Any]:
 
 
 def _held_out_arguments(held_out: HeldOut | None) -> dict[str, Any]:
+    """Lay out the held-out data, in tiles, as the kernel's arguments."""
     states = np.zeros((0, 1)) if held_out is None else held_out.states
     rows, features = padded(len(states), TILE), padded(states.shape[1])
     tiled = _pad(states, rows, features).reshape(rows // TILE, TILE, features // PANEL, PANEL).swapaxes(1, 2)
@@ -80,6 +83,7 @@ def _held_out_arguments(held_out: HeldOut | None) -> dict[str, Any]:
 
 
 def run(learners: Iterable[Learner], problem: Problem) -> Iterator[Outcome]:
+    """Run each learner through the compiled kernel, a chunk of steps at a time, and yield its outcome."""
     advance, data = load_kernel(), problem.data
     shared: dict[str, Any] = _held_out_arguments(problem.held_out) | {
         "states": np.ascontiguousarray(data.states, np.float32),
@@ -99,7 +103,7 @@ def run(learners: Iterable[Learner], problem: Problem) -> Iterator[Outcome]:
             "carry": np.zeros(3),
         }
         readings = Readings(learner, problem)
-        for steps, reached in problem.stretches():
+        for steps, reached in problem.chunks():
             diverged = advance(
                 **shared,
                 **own,

@@ -1,4 +1,4 @@
-"""Each activation and its slope in vector instructions, to float32 accuracy and with no call into libm."""
+"""Each activation function and its derivative in SIMD instructions, to float32 accuracy and with no call into libm."""
 
 import math
 from collections.abc import Callable
@@ -27,12 +27,13 @@ ELU, TANH, SIGMOID, ARCTAN, SOFTPLUS, GELU, RELU = (
 
 
 def _fitted(function: Callable[[float], float], low: float, high: float, degree: int) -> Any:
-    """The polynomial that interpolates `function` at Chebyshev points, which avoid the interval's ends."""
+    """Approximate `function` by the polynomial that interpolates it at Chebyshev points, which avoid the endpoints."""
     series = Chebyshev.interpolate(np.vectorize(function), degree, domain=[low, high])
     return polynomial(np.real(series.convert(kind=Polynomial).coef).tolist())
 
 
 def _tail_over_density(t: float) -> float:
+    """Return the normal distribution's upper tail at z = 4/t - 4, divided by exp(-z²/2)."""
     z = 4 / t - 4
     return math.erfc(z / math.sqrt(2)) / 2 * math.exp(z * z / 2)
 
@@ -52,7 +53,7 @@ _LN2 = math.log(2)
 
 @compiled
 def _exponential(x: Vector) -> tuple[Vector, Vector]:
-    """eˣ and eˣ - 1, for x ≤ 0. The floor keeps later products clear of slow subnormal numbers."""
+    """Return eˣ and eˣ - 1, for x ≤ 0. x is clamped at -30, so that later products avoid slow subnormal numbers."""
     x = at_least(x, -30.0)
     shifted = x * (1 / _LN2) + _ROUNDER
     rest = x - (shifted - _ROUNDER) * _LN2
@@ -112,7 +113,10 @@ def _relu(z: Vector) -> tuple[Vector, Vector]:
 
 @compiled
 def activate(kind: int, z: Vector) -> tuple[Vector, Vector]:
-    """σ(z) and σ'(z). Compiled code cannot raise, so `kind` is checked before the kernel is called."""
+    """Return σ(z) and σ'(z) for the activation with index `kind` in `layout.ACTIVATIONS`.
+
+    Compiled code cannot raise, so `kind` is checked before the kernel is called. An index without a branch gets ReLU.
+    """
     if kind == ELU:
         return _elu(z)
     if kind == TANH:
@@ -130,6 +134,6 @@ def activate(kind: int, z: Vector) -> tuple[Vector, Vector]:
 
 @compiled
 def activate_in_place(kind: int, entries: Pointer, count: int) -> None:
-    """Two panels at a time: one alone would leave the processor waiting on its chain of products."""
+    """Apply σ to `count` entries, two panels at a time, since one would stall on its chain of dependent products."""
     for i in range(0, count, 2 * PANEL):
         store(entries, i, activate(kind, load_two(entries, i))[0])

@@ -20,7 +20,7 @@ ARGUMENTS = {
     "projection": INTEGER,
     "radius": REAL,
     "pull": REAL,
-    # This stretch of steps, and where its results go.
+    # This chunk of steps, and where its results go.
     "steps": INTEGER,
     "rows": INTEGERS,
     "step_sizes": DOUBLES,

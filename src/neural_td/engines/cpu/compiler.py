@@ -10,7 +10,7 @@ from neural_td.engines.cpu.kernel import advance
 
 
 def compile_kernel(machine: llvm.TargetMachine, symbol: str) -> bytes:
-    """An object file that exports `advance` as the C function `symbol`."""
+    """Compile `advance` for a processor, and return an object file that exports it as the C function `symbol`."""
     kinds = [ARGUMENTS[name] for name in inspect.signature(advance).parameters]
     signature = types.int64(
         *(types.CPointer(getattr(types, k[1:])) if k[0] == "*" else getattr(types, k) for k in kinds)

@@ -1,4 +1,4 @@
-"""The compiled entry point: a stretch of TD steps, with the checkpoints that fall in it."""
+"""The compiled kernel's entry point, which runs a chunk of TD steps and the checkpoints that fall in it."""
 
 from neural_td.core.metrics import Terms
 from neural_td.engines.cpu.layout import LAST_ROW, SQUARED_TD_ERRORS, STEPS_DONE
@@ -22,7 +22,7 @@ def advance(
     steps: int, rows: Pointer, step_sizes: Pointer, stops: int, checkpoints: Pointer,
     means: Pointer, running_td_error: Pointer, distances: Pointer, gradient_differences: Pointer, carry: Pointer,
 ) -> int:  # fmt: skip
-    """Take the steps, and fill in the readings of each checkpoint. Return 1 as soon as the run diverges, else 0."""
+    """Take the steps, and record each checkpoint's measurements. Return 1 as soon as the run diverges, and else 0."""
     net = Net(inputs, width, padded, depth, activation, weights, vectors, gain, readout, partial)
     start = Net(inputs, width, padded, depth, activation, start_weights, start_vectors, gain, readout, partial)
     probe = Probe(tiles, group, transitions, held_states, pairs, columns, merged, buffers, predicted)

@@ -2,7 +2,8 @@
 
 A layer's neurons are cut into panels of PANEL, with zeros after the last neuron. A panel holds, for each input
 in turn, its PANEL entries of θ0 and then those of θ - θ0. A pass over a layer therefore reads memory in order,
-with one neuron in each vector lane. Keeping θ - θ0 apart keeps steps that are too small to change θ in float32.
+with one neuron in each vector lane. θ - θ0 is stored separately, so that steps too small to change θ in float32
+still add up.
 """
 
 import os
@@ -32,7 +33,7 @@ PUSH = 6
 LAST_OUTPUT = 7
 VECTORS = 8
 
-# The kernel knows an activation, and a projection, by its place here.
+# The kernel identifies an activation, and a projection, by its index here.
 ACTIVATIONS = ("elu", "tanh", "sigmoid", "arctan", "softplus", "gelu", "relu")
 PROJECTIONS = (Ball, LayerBall, NeuronBall)
 
@@ -41,4 +42,5 @@ STEPS_DONE, SQUARED_TD_ERRORS, LAST_ROW = range(3)
 
 
 def padded(size: int, multiple: int = PANEL) -> int:
+    """Round `size` up to a multiple of `multiple`."""
     return -(-size // multiple) * multiple

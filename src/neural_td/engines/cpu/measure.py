@@ -1,4 +1,4 @@
-"""The metrics of a checkpoint: a blocked matrix product over the held-out states, and sums of vectors."""
+"""The kernel's measurements at a checkpoint: values of the held-out states by a blocked matrix product, and norms."""
 
 from typing import NamedTuple
 
@@ -24,7 +24,7 @@ _terms = compiled(terms)
 
 
 class Probe(NamedTuple):
-    """The held-out set. A tile holds, for each panel of features, those entries of TILE states."""
+    """The held-out data and its buffers. A tile holds TILE states, stored one panel of features at a time."""
 
     tiles: int
     group: int  # tiles that go through the network together, sharing each panel of weights
@@ -39,6 +39,7 @@ class Probe(NamedTuple):
 
 @compiled
 def _merge(net: Net, merged: Pointer) -> None:
+    """Write θ = θ0 + (θ - θ0) to `merged`, with each layer after the first multiplied by its input's 1/√m."""
     first_layer = panel_start(net, 1, 0)
     for i in range(0, panel_start(net, net.depth, 0), PANEL):
         weight = load(net.weights, 2 * i) + load(net.weights, 2 * i + PANEL)
@@ -47,6 +48,7 @@ def _merge(net: Net, merged: Pointer) -> None:
 
 @compiled
 def _multiply(panel: Pointer, tile: Pointer, inputs: int, out: Pointer) -> None:
+    """Multiply one panel of weights by one tile of inputs, and write the pre-activations to `out`."""
     sums = full_tile(0.0)
     whole = inputs // PANEL * PANEL
     for start in range(0, whole, PANEL):
@@ -86,6 +88,7 @@ def predict(net: Net, probe: Probe) -> None:
 
 @compiled
 def _terms_of(probe: Probe, gamma: float, transition: int) -> Terms:
+    """Return one held-out transition's weighted error terms."""
     here, there = probe.predicted[probe.pairs[2 * transition]], probe.predicted[probe.pairs[2 * transition + 1]]
     row = at(probe.columns, 5 * transition)
     return _terms(here, there, gamma, row[0], row[1], row[2], row[3], row[4])
@@ -93,7 +96,7 @@ def _terms_of(probe: Probe, gamma: float, transition: int) -> Terms:
 
 @compiled
 def write_means(probe: Probe, gamma: float, out: Pointer) -> None:
-    """As `metrics.means`, once `predict` has run."""
+    """Write the mean error terms to `out`, as `metrics.means` computes them. `predict` must have run."""
     sums = _terms_of(probe, gamma, 0)
     for transition in range(1, probe.transitions):
         sums = added(sums, _terms_of(probe, gamma, transition))
@@ -103,6 +106,7 @@ def write_means(probe: Probe, gamma: float, out: Pointer) -> None:
 
 @compiled
 def distance(net: Net) -> float:
+    """Return ‖θ - θ0‖, from the squared norms that are kept for each neuron."""
     squares = full(0.0)
     for layer in range(net.depth):
         for neuron in range(0, net.padded, PANEL):
@@ -112,7 +116,7 @@ def distance(net: Net) -> float:
 
 @compiled
 def gradient_difference(net: Net, start: Net, state: Pointer) -> float:
-    """‖∇V(s, θ) - ∇V(s, θ0)‖, once both networks have been evaluated at s.
+    """Return ‖∇V(s, θ) - ∇V(s, θ0)‖. Both networks must have been evaluated at s.
 
     A layer's share is ‖u ⊗ x - u0 ⊗ x0‖², expanded in u - u0 and x - x0 so that no large terms cancel.
     """

@@ -27,6 +27,8 @@ _PER_PANEL = PANEL // LANES
 
 
 class Block(types.Type):
+    """The Numba type of `count` SIMD vectors that are held in registers."""
+
     def __init__(self, count: int) -> None:
         self.count = count
         super().__init__(f"Block{count}")
@@ -47,23 +49,25 @@ def _shuffle(builder: Any, left: Any, right: Any, lanes: list[int]) -> Any:
 
 
 def _splat(builder: Any, scalar: Any) -> Any:
+    """Emit a vector with `scalar` in every lane."""
     first = builder.insert_element(ir.Constant(_FLOATS, None), scalar, ir.IntType(32)(0))
     return _shuffle(builder, first, first, [0] * LANES)
 
 
 def _parts(context: Any, builder: Any, value: Any, kind: Any, count: int) -> list[Any]:
-    """`count` vectors from a scalar or a block. A shorter block repeats."""
+    """Emit `count` vectors from a scalar or a block. A shorter block repeats."""
     if isinstance(kind, Block):
         return [builder.extract_value(value, i % kind.count) for i in range(count)]
     return [_splat(builder, context.cast(builder, value, kind, types.float32))] * count
 
 
 def _address(builder: Any, pointer: Any, index: int) -> Any:
+    """Emit the address of the `index`-th vector from `pointer`."""
     return builder.bitcast(builder.gep(pointer, [ir.IntType(64)(index * LANES)]), _FLOATS.as_pointer())
 
 
 def _lanewise(emit: Callable[..., Any], *kinds: Any) -> tuple[Any, Any]:
-    """The signature and code of an operation that `emit` builds for one vector of each operand."""
+    """Return the signature and code generator of an elementwise operation, which `emit` builds for one vector."""
     count = max(kind.count for kind in kinds if isinstance(kind, Block))
 
     def codegen(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -78,6 +82,7 @@ def _binary(emit: Callable[[Any, Any, Any], Any]) -> Any:
 
 
 def _define_operator(instruction: str, *operators: Any) -> None:
+    """Overload Python's `operators` on blocks with an LLVM instruction."""
     apply = _binary(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=["contract"]))
 
     def select(a, b):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN202 (Numba compares signatures)
@@ -99,6 +104,8 @@ at_least = _binary(lambda builder, a, low: builder.select(builder.fcmp_ordered("
 
 @intrinsic
 def if_positive(typing: Any, test: Any, then: Any, otherwise: Any) -> Any:
+    """Select, lane by lane, `then` where `test` is positive and `otherwise` elsewhere."""
+
     def emit(builder: Any, test: Any, then: Any, otherwise: Any) -> Any:
         return builder.select(builder.fcmp_ordered(">", test, ir.Constant(_FLOATS, None)), then, otherwise)
 
@@ -117,7 +124,7 @@ def square_root(typing: Any, block: Any) -> Any:
 
 @intrinsic
 def low_bits_as_exponent(typing: Any, block: Any) -> Any:
-    """The float whose exponent field is the low bits of the given one."""
+    """Shift each float's low bits into its exponent field, which gives a power of 2."""
 
     def emit(builder: Any, vector: Any) -> Any:
         shifted = builder.shl(builder.bitcast(vector, _INTEGERS), ir.Constant(_INTEGERS, [23] * LANES))
@@ -127,7 +134,7 @@ def low_bits_as_exponent(typing: Any, block: Any) -> Any:
 
 
 def polynomial(coefficients: list[float]) -> Any:
-    """The operation x ↦ Σ coefficients[i] xⁱ, by Horner's rule."""
+    """Return the compiled operation x ↦ Σ coefficients[i] xⁱ, which uses Horner's rule."""
 
     def emit(builder: Any, x: Any) -> Any:
         result, *rest = (_splat(builder, ir.FloatType()(c)) for c in reversed(coefficients))
@@ -140,11 +147,13 @@ def polynomial(coefficients: list[float]) -> Any:
 
 @intrinsic
 def at(typing: Any, pointer: Any, offset: Any) -> Any:
-    """The pointer, `offset` entries further on."""
+    """Return the pointer advanced by `offset` entries."""
     return pointer(pointer, types.int64), lambda context, builder, signature, a: builder.gep(a[0], [a[1]])
 
 
 def _loader(count: int) -> Any:
+    """Return the compiled operation that loads `count` vectors from a pointer and an offset."""
+
     def codegen(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         start = builder.gep(arguments[0], [arguments[1]])
         return _pack(builder, [builder.load(_address(builder, start, i), align=4) for i in range(count)])
@@ -153,6 +162,8 @@ def _loader(count: int) -> Any:
 
 
 def _filler(count: int) -> Any:
+    """Return the compiled operation that fills `count` vectors with a scalar."""
+
     def codegen(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return _pack(builder, _parts(context, builder, arguments[0], signature.args[0], count))
 
@@ -165,6 +176,8 @@ full, full_tile = _filler(_PER_PANEL), _filler(TILE * _PER_PANEL)
 
 @intrinsic
 def store(typing: Any, pointer: Any, offset: Any, block: Any) -> Any:
+    """Write a block to memory, `offset` entries from `pointer`."""
+
     def codegen(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         start = builder.gep(arguments[0], [arguments[1]])
         for i in range(block.count):
@@ -175,7 +188,7 @@ def store(typing: Any, pointer: Any, offset: Any, block: Any) -> Any:
 
 @intrinsic
 def spread(typing: Any, pointer: Any, offset: Any) -> Any:
-    """A tile whose r-th panel repeats the entry at `offset + r * PANEL`."""
+    """Broadcast scalars into a tile, whose r-th panel repeats the entry at `offset + r * PANEL`."""
 
     def codegen(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         start = builder.gep(arguments[0], [arguments[1]])
@@ -187,7 +200,7 @@ def spread(typing: Any, pointer: Any, offset: Any) -> Any:
 
 @intrinsic
 def add_products(typing: Any, lanes: Any, a: Any, b: Any) -> Any:
-    """One vector: `lanes`, plus the product of each vector of `a` with its partner in `b`."""
+    """Return one vector: `lanes`, plus the product of each vector of `a` with the matching one of `b`."""
 
     def codegen(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         (result,) = _parts(context, builder, arguments[0], lanes, 1)
@@ -200,14 +213,14 @@ def add_products(typing: Any, lanes: Any, a: Any, b: Any) -> Any:
 
 
 def _pair_sums(builder: Any, left: Any, right: Any) -> Any:
-    """The sums of neighbouring lanes: those of `left`, then those of `right`."""
+    """Emit the sums of neighbouring lanes: those of `left`, then those of `right`."""
     even, odd = (_shuffle(builder, left, right, list(range(first, 2 * LANES, 2))) for first in (0, 1))
     return builder.fadd(even, odd)
 
 
 @intrinsic
 def total(typing: Any, block: Any) -> Any:
-    """The sum of a block's entries."""
+    """Sum a block's entries."""
 
     def codegen(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         result, *rest = _parts(context, builder, arguments[0], block, block.count)
@@ -223,7 +236,7 @@ def total(typing: Any, block: Any) -> Any:
 
 @intrinsic
 def totals(typing: Any, pointer: Any, offset: Any) -> Any:
-    """A panel whose i-th entry is the sum of the i-th vector from `offset` on."""
+    """Sum each of PANEL vectors from `offset` on, and return the sums as a panel."""
 
     def codegen(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         start = builder.gep(arguments[0], [arguments[1]])
@@ -237,7 +250,7 @@ def totals(typing: Any, pointer: Any, offset: Any) -> Any:
 
 @intrinsic
 def root(typing: Any, number: Any) -> Any:
-    """A scalar's square root as one instruction; Numba's `math.sqrt` calls libm."""
+    """Take a scalar's square root in one instruction; Numba's `math.sqrt` calls libm."""
 
     def codegen(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.call(builder.module.declare_intrinsic("llvm.sqrt", [ir.DoubleType()]), arguments)
@@ -247,7 +260,7 @@ def root(typing: Any, number: Any) -> Any:
 
 @intrinsic
 def added(typing: Any, left: Any, right: Any) -> Any:
-    """Two tuples of float64, entry by entry."""
+    """Add two tuples of float64, entry by entry."""
 
     def codegen(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         entries = zip(*(cgutils.unpack_tuple(builder, each) for each in arguments), strict=True)

@@ -43,6 +43,8 @@ _LAYER_BALL, _NEURON_BALL = PROJECTIONS.index(LayerBall), PROJECTIONS.index(Neur
 
 
 class Net(NamedTuple):
+    """A network's shape, and pointers to its weights and per-neuron vectors, as `layout.py` arranges them."""
+
     inputs: int
     width: int
     padded: int
@@ -57,23 +59,26 @@ class Net(NamedTuple):
 
 @compiled
 def vector(net: Net, layer: int, which: int) -> Pointer:
+    """Return a pointer to one of a layer's per-neuron vectors, such as OUTPUT or SIGNAL."""
     return at(net.vectors, (layer * VECTORS + which) * net.padded)
 
 
 @compiled
 def fan_in(net: Net, layer: int) -> int:
+    """Return the number of inputs to each neuron of a layer."""
     return net.width if layer else net.inputs
 
 
 @compiled
 def panel_start(net: Net, layer: int, neuron: int) -> int:
-    """How many weights lie before the panel that begins with `neuron`."""
+    """Return the number of weights before the panel that begins with `neuron`."""
     before = net.padded * (net.inputs + (layer - 1) * net.width) if layer else 0
     return before + neuron * fan_in(net, layer)
 
 
 @compiled
 def layer_input(net: Net, layer: int, which: int, state: Pointer) -> Pointer:
+    """Return a layer's input: `state` for the first layer, and else the vector `which` of the layer below."""
     return vector(net, layer - 1, which) if layer else state
 
 
@@ -100,7 +105,7 @@ def _forward(net: Net, layer: int, neuron: int, x: Pointer, next_x: Pointer, las
 
 @compiled
 def _backward(net: Net, layer: int, neuron: int, first: bool) -> None:
-    """Add a panel's share of ∂V/∂input to `net.partial`. Going backwards meets what is still in cache."""
+    """Add a panel's contribution to ∂V/∂input to `net.partial`. The loop runs backwards, to reuse what is in cache."""
     panel = at(net.weights, 2 * panel_start(net, layer, neuron))
     signal = load(vector(net, layer, SIGNAL), neuron)
     for j in range(net.width - 1, -1, -1):
@@ -113,7 +118,7 @@ def _backward(net: Net, layer: int, neuron: int, first: bool) -> None:
 
 @compiled
 def evaluate(net: Net, state: Pointer, next_state: Pointer, last_state: Pointer) -> tuple[float, float]:
-    """Apply the pending update, which was made at `last_state`. Return V(s) and V(s'), and leave ∇V(s)."""
+    """Apply the pending update, made at `last_state`. Return V(s) and V(s'), and store ∇V(s) in the vectors."""
     top = net.depth - 1
     value, next_value = full(0.0), full(0.0)
     for layer in range(net.depth):
@@ -123,7 +128,7 @@ def evaluate(net: Net, state: Pointer, next_state: Pointer, last_state: Pointer)
         for neuron in range(0, net.padded, PANEL):
             _forward(net, layer, neuron, x, next_x, last_x)
             if layer == top:
-                # A top neuron's signal needs no other neuron, so it goes back while its panel is at hand.
+                # A top neuron's signal needs no other neuron, so backpropagate while its panel is in cache.
                 readout, signal = load(net.readout, neuron), vector(net, top, SIGNAL)
                 value += readout * load(vector(net, top, OUTPUT), neuron)
                 next_value += readout * load(vector(net, top, NEXT_OUTPUT), neuron)
@@ -142,7 +147,7 @@ def evaluate(net: Net, state: Pointer, next_state: Pointer, last_state: Pointer)
 
 @compiled
 def recount_norms(net: Net) -> None:
-    """Sum each row's ‖θ - θ0‖² afresh, with no update pending, so that rounding cannot build up."""
+    """Recompute each row's ‖θ - θ0‖² from the weights, so that rounding cannot build up. No update may be pending."""
     for layer in range(net.depth):
         for neuron in range(0, net.padded, PANEL):
             panel, norm = at(net.weights, 2 * panel_start(net, layer, neuron)), full(0.0)
@@ -154,6 +159,7 @@ def recount_norms(net: Net) -> None:
 
 @compiled
 def _squared_input(net: Net, layer: int, state: Pointer) -> float:
+    """Return the squared norm of a layer's input at s."""
     if layer == 0:
         squared = 0.0
         for j in range(net.inputs):
@@ -167,21 +173,22 @@ def _squared_input(net: Net, layer: int, state: Pointer) -> float:
 
 @compiled
 def _shrinkage(squared_distance: float, radius: float) -> float:
+    """Return the factor that scales a vector back into the ball, which is 1 if it is inside."""
     return radius / root(squared_distance) if squared_distance > radius * radius else 1.0
 
 
 @compiled
-def plan_update(net: Net, state: Pointer, pace: float, projection: int, radius: float, decay: float) -> float:
-    """Make θ ← Proj(θ + pace ∇V(s)) the pending update. Return ‖θ - θ0‖² before the projection.
+def plan_update(net: Net, state: Pointer, update: float, projection: int, radius: float, decay: float) -> float:
+    """Make θ ← Proj(θ + update ∇V(s)) the pending update, where `update` is αδ. Return ‖θ - θ0‖² before projection.
 
-    With one ball, θ - θ0 is also multiplied by `decay`.
+    With a single ball, θ - θ0 is also multiplied by `decay`.
     """
     whole = 0.0
     for layer in range(net.depth):
         squared_input, rows = _squared_input(net, layer, state), full(0.0)
         shrink = vector(net, layer, SHRINK)
         for neuron in range(0, net.padded, PANEL):
-            push = load(vector(net, layer, SIGNAL), neuron) * pace
+            push = load(vector(net, layer, SIGNAL), neuron) * update
             drift, norm = load(vector(net, layer, DRIFT), neuron), load(vector(net, layer, NORM), neuron)
             norm = at_least(norm + push * (drift + drift + push * squared_input), 0.0)
             store(vector(net, layer, NORM), neuron, norm)
@@ -199,7 +206,7 @@ def plan_update(net: Net, state: Pointer, pace: float, projection: int, radius: 
         for neuron in range(0, net.padded, PANEL):
             if projection != _LAYER_BALL and projection != _NEURON_BALL:
                 store(shrink, neuron, common)
-            push = load(vector(net, layer, SIGNAL), neuron) * pace
+            push = load(vector(net, layer, SIGNAL), neuron) * update
             kept, norms = load(shrink, neuron), vector(net, layer, NORM)
             store(vector(net, layer, PUSH), neuron, push * kept)
             store(norms, neuron, load(norms, neuron) * kept * kept)
@@ -209,6 +216,7 @@ def plan_update(net: Net, state: Pointer, pace: float, projection: int, radius: 
 
 @compiled
 def clear_update(net: Net) -> None:
+    """Reset the pending update to one that changes nothing."""
     for layer in range(net.depth):
         for neuron in range(0, net.padded, PANEL):
             store(vector(net, layer, SHRINK), neuron, full(1.0))

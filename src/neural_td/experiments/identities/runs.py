@@ -1,4 +1,4 @@
-"""Each identity's relative residual, on three families of chain."""
+"""Numerical checks of the paper's identities, on three families of chains."""
 
 from collections.abc import Iterator
 
@@ -11,18 +11,19 @@ from neural_td.theory.splitting import half_gradient, linear_directions
 
 
 def rows(sizes: Sizes, design: Design, seed: int) -> Iterator[Row]:
+    """Yield each family's relative residuals in Lemma A.1, in Eq. 9, and in treating TD as a gradient step on 𝒩."""
     rng, net = generator(seed, Stream.IDENTITY_POINTS), sizes.network(design.width, design.depth, seed)
     shape = (sizes.states, 0.0, sizes.gamma, FEATURES, seed)
     chains = {"reversible": reversible(*shape), "cyclic": cyclic(*shape), "garnet": sizes.chain(seed)}
     for family, chain in chains.items():
-        here = Gradients.at(net, chain.features)
-        f, weighted = here.values - chain.values, chain.stationary * chain.td_errors(here.values)
+        jacobian = Gradients.at(net, chain.features)
+        f, weighted = jacobian.values - chain.values, chain.stationary * chain.td_errors(jacobian.values)
         target, theta = rng.normal(size=(2, FEATURES))
         splitting, gradient = linear_directions(chain, target, theta)
-        gap = here.combined(weighted + half_gradient(chain, f))
+        gap = jacobian.combined(weighted + half_gradient(chain, f))
         yield {
             "family": family,
             "lemma": abs(f @ weighted / chain.n_error(f) + 1),
             "splitting": abs(splitting @ (theta - target) / (gradient @ (theta - target)) - 1),
-            "gradient_step": length(gap) / length(here.combined(weighted)),
+            "gradient_step": length(gap) / length(jacobian.combined(weighted)),
         }

@@ -1,4 +1,4 @@
-"""TD towards a teacher network, with α = 1/√T."""
+"""Runs that measure the convergence rate of Theorem 3.1: TD towards a teacher network, with α = 1/√T."""
 
 from collections.abc import Iterator
 from itertools import product
@@ -9,10 +9,11 @@ from neural_td.theory.setup import Row, Sizes, teacher
 
 
 def rows(sizes: Sizes, design: Design, seed: int) -> Iterator[Row]:
+    """Yield the time-averaged error and the bound's explicit term, for each kind of update and each horizon T."""
     net = sizes.network(design.width, design.depth, seed)
     chain, _ = teacher(sizes.chain(seed), net, design.distance, seed)
     for update, steps in product(UPDATES, sizes.horizons):
-        # A mean-path step costs as much as dozens of sampled ones, and with five horizons its slope can spare one.
+        # A mean-path step costs as much as dozens of sampled ones, and four horizons are enough to fit its slope.
         if update == "mean_path" and steps == max(sizes.horizons) and len(sizes.horizons) >= 5:
             continue
         average = sizes.time_average(chain, net, steps, steps**-0.5, design.radius, update, seed)

@@ -1,4 +1,4 @@
-"""What is left of ‖θ - θ*‖² and of 𝒩 after T steps of α = 1/(λ(t+1)), whether or not the premises hold."""
+"""Runs of Theorem B.1's setting: unprojected TD with α = 1/(λ(t+1)), whether or not its conditions hold."""
 
 from collections.abc import Iterator
 
@@ -12,15 +12,16 @@ from neural_td.theory.single_layer import premises
 
 
 def rows(sizes: Sizes, design: Design, seed: int) -> Iterator[Row]:
+    """Yield the fractions of ‖θ - θ*‖² and of 𝒩 that remain after T steps, with the theorem's conditions."""
     for width in design.widths:
         net = sizes.network(width, 1, seed)
         chain, best = teacher(sizes.chain(seed), net, design.distance, seed)
-        facts = premises(chain, moved(net, best), design.step_divisor, design.failure_chance)
+        conditions = premises(chain, moved(net, best), design.step_divisor, design.failure_chance)
         for steps in sizes.horizons:
             outcome = sizes.learn(chain, net, steps, 1 / (design.step_divisor * (np.arange(steps) + 1)), seed=seed)
             first, last = outcome.curve("n_error")
-            left = {
+            remaining = {
                 "distance_left": (length([outcome.offsets[0] - best[0]]) / design.distance) ** 2,
                 "error_left": last / first,
             }
-            yield {"width": width, "horizon": steps} | left | facts
+            yield {"width": width, "horizon": steps} | remaining | conditions
