@@ -1,5 +1,6 @@
 """The value network and its activation functions in torch, for the batched engine and for methods that use autograd."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -7,15 +8,22 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
-    "elu": functional.elu,
-    "tanh": torch.tanh,
-    "sigmoid": torch.sigmoid,
-    "arctan": torch.atan,
-    "softplus": functional.softplus,
-    "gelu": functional.gelu,
-    "relu": torch.relu,
+
+def _gelu_slope(z: Tensor, y: Tensor) -> Tensor:
+    return 0.5 + 0.5 * torch.erf(z / math.sqrt(2)) + z * torch.exp(z * z / -2) / math.sqrt(2 * math.pi)
+
+
+# Each activation σ, and its derivative as a function of z and y = σ(z).
+WITH_SLOPES: dict[str, tuple[Callable[..., Tensor], Callable[..., Tensor]]] = {
+    "elu": (functional.elu, lambda z, y: y.clamp(max=0) + 1),
+    "tanh": (torch.tanh, lambda z, y: 1 - y * y),
+    "sigmoid": (torch.sigmoid, lambda z, y: y * (1 - y)),
+    "arctan": (torch.atan, lambda z, y: 1 / (1 + z * z)),
+    "softplus": (functional.softplus, lambda z, y: torch.sigmoid(z)),
+    "gelu": (functional.gelu, _gelu_slope),
+    "relu": (torch.relu, lambda z, y: (z > 0).to(z.dtype)),
 }
+ACTIVATIONS = {name: sigma for name, (sigma, _) in WITH_SLOPES.items()}
 
 
 class TorchNetwork(nn.Module):

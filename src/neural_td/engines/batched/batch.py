@@ -14,7 +14,7 @@ from neural_td.core.arrays import check_choice
 from neural_td.core.metrics import Terms, terms
 from neural_td.core.network import scaled_readout
 from neural_td.core.projections import LayerBall, NeuronBall
-from neural_td.engines.batched.activations import ACTIVATIONS
+from neural_td.core.torch_network import WITH_SLOPES
 from neural_td.engines.interface import CHUNK, DIVERGED, Learner, Problem
 
 # Held-out states go through the networks this many at a time.
@@ -49,8 +49,8 @@ class Batch:
     def __init__(self, learners: list[Learner], data: DeviceData) -> None:
         first, size = learners[0].network, len(learners)
         self.data, self.width, self.gain = data, first.width, first.width**-0.5
-        check_choice("for the torch engine, activation", first.activation, ACTIVATIONS)
-        self.sigma, self.slope = ACTIVATIONS[first.activation]
+        check_choice("for the torch engine, activation", first.activation, WITH_SLOPES)
+        self.sigma, self.slope = WITH_SLOPES[first.activation]
         self.projection = type(learners[0].ball)
         self.bounded = any(np.isfinite(each.ball.radius) for each in learners)
         self.radius = data.put([each.ball.radius for each in learners])[:, None, None]
