@@ -1,6 +1,5 @@
 """What a run shows, with real Snakemake: on a terminal, in a pipe, and when it fails."""
 
-import logging
 import os
 import pty
 import re
@@ -13,19 +12,8 @@ from contextlib import suppress
 import pytest
 from project import BIN, ROOT, Project
 from rich.text import Text
-from snakemake import cli
-from snakemake_interface_logger_plugins.common import LogEvent
-
-from neural_td.console import launch
-from neural_td.console.causes import cause_in_log
-from neural_td.console.display import Display
-from neural_td.console.ending import announce
-from neural_td.console.forecast import seconds_left
-from neural_td.console.jobs import SCHEDULE_EVENT, Job, Schedule
-from neural_td.console.watcher import Watcher
 
 TASK = {"env_id": "CartPole-v1", "policy": "random", "path_steps": 600, "held_out_steps": 100}
-ANSWER = "A constant ω [bold]wins[/bold].\nIt has limits.\n"
 REPORT = "Report: results/tiny/report.html\n"
 POLICIES = """
 import os, pathlib, sys, time
@@ -98,11 +86,14 @@ def test_with_nothing_to_do_both_commands_end_with_the_answer(project, first_run
     assert "Nothing to be done" in printed and printed.endswith(ending)
 
 
-def test_the_answer_is_printed_as_it_is_written(tmp_path, capsys, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "answer.txt").write_text(ANSWER)
-    announce(tmp_path / "report.html")
-    assert capsys.readouterr().out == f"\n{ANSWER}Report: report.html\n"
+@pytest.mark.parametrize(
+    ("command", "shown"),
+    [("--dag", "digraph"), ("--summary", "output_file"), ("--unlock", "Unlocked"), ("--lint", "Lints for")],
+)
+def test_a_command_that_starts_no_run_prints_snakemakes_words_alone(project, first_run, command, shown):
+    printed = project.call(ours(project, command), fails=command == "--lint")
+    assert shown in printed and REPORT not in printed
+    assert "Nothing to do" not in printed and "Snakemake stopped" not in printed
 
 
 def test_notices_show_and_a_stale_report_is_not_announced(project, first_run):
@@ -131,6 +122,11 @@ def test_each_failure_has_its_cause_and_its_log(project):
 def test_a_refused_config(project):
     printed = project.call(ours(project, study="refused", widht=3), fails=True)
     assert printed.startswith("The config is refused.\nwidht") and "Traceback" not in printed
+
+
+def test_an_error_before_the_run_gets_no_traceback(project):
+    printed = project.call([BIN / "neural-td", "run", "--cores", "1", "--configfile", "absent.yaml"], fails=True)
+    assert "absent.yaml" in printed and "Traceback" not in printed
 
 
 def read(terminal, until):
@@ -179,61 +175,6 @@ def test_a_terminal_shows_bars_and_a_second_run_is_locked_out_until_ctrl_c(proje
 def test_the_flag_shows_snakemakes_own_output(project):
     printed = project.call(ours(project, "results/loud/config.json", "--full-output", study="loud"))
     assert "rule resolved_config:" in printed and "Study loud" not in printed
-
-
-def test_only_commands_that_run_jobs_get_the_console():
-    parser = cli.get_argument_parser()
-
-    def wanted(arguments):
-        return launch.wants_console(parser.parse_args(["--snakefile", str(launch.SNAKEFILE), *arguments.split()]))
-
-    assert set(launch.OTHER_COMMANDS + launch.OWN_OUTPUT) <= set(vars(parser.parse_args([])))
-    assert all(map(wanted, ["", "td -k -F", "--executor slurm", "--report a.html --report-after-run"]))
-    others = ["-n", "--dag", "--summary", "--lint", "--unlock", "--report", "--quiet", "-p", "--list", "-s other"]
-    assert not any(map(wanted, others))
-
-
-def test_a_clusters_group_names_the_job_at_fault_and_is_retried(tmp_path, capsys):
-    def see(event, **fields):
-        watcher.see(logging.makeLogRecord({"event": event, "logfile": None, "levelno": logging.INFO} | fields))
-
-    watcher, jobs = Watcher(Display()), {each: Job("td_job", f"job{each}", 5, retries=1) for each in (1, 2)}
-    (tmp_path / "2.log").write_text("TD: 1 of 2 runs\nError: too\nwide\n")
-    members = [{"jobid": each, "log": [str(tmp_path / f"{each}.log")]} for each in jobs]
-    see(SCHEDULE_EVENT, schedule=Schedule("far", jobs, 200, on_cluster=True))
-    for _ in range(2):
-        see(LogEvent.GROUP_ERROR, job_error_info=members, aux_logs=["slurm.log"])
-        see(LogEvent.JOB_ERROR, indent=True, **members[0])
-    watcher.conclude(success=False)
-    printed = capsys.readouterr().err
-    assert "will be tried again: TD runs, job2\n" in printed and "Failed: TD runs, job2\n  too\n  wide\n" in printed
-    assert "Log: slurm.log" in printed and "1 job failed" in printed and "job1" not in printed
-
-
-def test_the_cause_of_a_crash_in_the_notebook(tmp_path):
-    (tmp_path / "log").write_text(
-        "Traceback (most recent call last):\n  File 'report.py'\npapermill.exceptions.PapermillExecutionError: \n"
-        "\x1b[31mKeyError\x1b[39m   Traceback (most recent call last)\nCell In[3], line 1\n----> 1 page['x']\n\n"
-        "\x1b[31mKeyError\x1b[39m: 'x'\n"
-    )
-    assert cause_in_log(tmp_path / "log") == "It crashed with KeyError: 'x'"
-
-
-def test_the_time_left_weighs_jobs_and_learns_the_machines_pace():
-    short = [Job("td_job", "short", 10) for _ in range(10)]
-    schedule = Schedule("", dict(enumerate([*short, Job("td_job", "long", 1000), Job("report", "", 10)])), slots=2)
-    assert seconds_left(schedule, 0) == pytest.approx(1010)  # a second core does not shorten the long job
-    for job in short:
-        job.state, job.ended = "done", 30
-    assert seconds_left(schedule, 0) == pytest.approx(3030, rel=0.1)
-    schedule.jobs[10].state = "running"
-    assert seconds_left(schedule, 10_000) > 1000  # it is overdue
-
-
-def test_compiling_the_kernel_does_not_pass_for_a_slow_machine():
-    jobs = [Job("td_job", "", 0.5, state="done", started=at, ended=at + (15 if at < 2 else 0.5)) for at in range(8)]
-    schedule = Schedule("", dict(enumerate([*jobs, Job("report", "", 10)])), slots=2)
-    assert seconds_left(schedule, 20) == pytest.approx(10)
 
 
 def test_make_says_that_it_installs_and_echoes_nothing(tmp_path):

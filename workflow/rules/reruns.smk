@@ -3,28 +3,24 @@ from functools import cache
 from neural_td.pipeline import integrity, store
 
 
-def really_running():
-    """Only a command that runs jobs has an executor: `--summary`, `--dag` and the like have none."""
-    return workflow.executor_plugin is not None and not (workflow.dryrun or workflow.touch)
-
-
 def on_this_machine():
-    return workflow.is_main_process and (workflow.local_exec or workflow.dryrun)
+    """Whether this is the user's command and its jobs run here, so that this machine's GPUs are theirs."""
+    return SNAKEMAKE.is_main_process() and not SNAKEMAKE.uses_cluster()
 
 
 @cache
-def check(file, stored_by):
-    path, dag = Path(file), workflow.dag
-    if stored_by and really_running():
+def check_output(file, stored_by):
+    """Leave a mark for the file's job if the user forced it, and force that job if the file is damaged."""
+    path = Path(file)
+    if stored_by and SNAKEMAKE.runs_jobs():
         mark = store.force_mark(path)
-        # Under `use rule`, a rule's name has a prefix.
-        if file in dag.forcefiles or any(each.name.endswith(stored_by) for each in dag.forcerules):
+        if SNAKEMAKE.is_forced(file, stored_by):
             write_text(mark, "")
         else:
             mark.unlink(missing_ok=True)
     if integrity.is_damaged(Path(OUT), path):
-        dag.forcefiles.add(file)
-        if not really_running():
+        SNAKEMAKE.force(file)
+        if not SNAKEMAKE.runs_jobs():
             outcome = "a real run keeps a copy and makes it again"
         elif path.is_symlink():
             outcome = "it is made again"
@@ -34,16 +30,16 @@ def check(file, stored_by):
 
 
 def checked(*outputs, stored_by=None):
-    """An input function that gives no file. It makes a job rerun if one of its outputs has been changed.
+    """Make a job rerun if one of its outputs has been changed, by way of an input function that gives no file.
 
     Snakemake calls it for each job that a command needs, before it decides which of them run. `stored_by` is the
     name of a rule that takes over earlier work, whose jobs are told here if the user forced them.
     """
 
     def no_files(wildcards):
-        if workflow.is_main_process and workflow.dag is not None:
+        if SNAKEMAKE.is_planning():
             for output in outputs:
-                check(output.format(**wildcards), stored_by)
+                check_output(output.format(**wildcards), stored_by)
         return []
 
     return no_files

@@ -23,11 +23,13 @@ _LOCKED = (
 
 
 def _brief(text: str) -> str:
+    """Cut a message down to a few lines of bounded length."""
     lines = [line if len(line) <= 600 else f"{line[:600]}…" for line in text.strip().splitlines()]
     return "\n".join(lines if len(lines) <= _MOST_LINES else [*lines[:_MOST_LINES], "…"])
 
 
 def _end_of(log: Path) -> str:
+    """The last part of a log as plain text, which is empty if the log cannot be read."""
     try:
         return Text.from_ansi(log.read_bytes()[-100_000:].decode(errors="replace")).plain  # a notebook's has colours
     except OSError:
@@ -35,11 +37,12 @@ def _end_of(log: Path) -> str:
 
 
 def line_in_log(log: Path, start: str) -> str | None:
+    """The first line near the end of a log that begins with `start`, if there is one."""
     return next((_brief(line) for line in _end_of(log).splitlines() if line.startswith(start)), None)
 
 
 def cause_in_log(log: Path) -> str | None:
-    """A job's last words: the line that `run_stage` writes for a StudyError, or the end of Python's traceback."""
+    """Why a job failed, by its log: the message of a StudyError, or the end of Python's traceback."""
     _, crashed, last_part = _end_of(log).rpartition("Traceback (most recent call last)")
     if refusal := re.search(r"^Error: (.*)", last_part, re.MULTILINE | re.DOTALL):
         return _brief(refusal[1])
@@ -49,13 +52,14 @@ def cause_in_log(log: Path) -> str | None:
 
 
 def cause_of_silence(executor_message: str | None) -> str:
-    """For a job whose log names no cause. A cluster's executor may know more."""
+    """The likely reason why a job failed whose log names none. A cluster's executor may have given one."""
     if shutil.disk_usage(".").free < 100_000:
         return _DISK_FULL
     return _brief(executor_message) if executor_message else _KILLED
 
 
 def cause_of_exception(error: BaseException) -> str:
+    """Why Snakemake stopped with this exception, and what to do about it where that is known."""
     if isinstance(error, InputFunctionException) and error.__context__:  # its own message holds a traceback
         return cause_of_exception(error.__context__)
     if isinstance(error, LockException):

@@ -9,7 +9,7 @@ from neural_td.console.wording import shown
 
 
 def announce(report: Path) -> None:
-    """`report` is an absolute path, with `answer.txt` beside it."""
+    """Print the answer and the report's path. `report` is an absolute path, with `answer.txt` beside it."""
     answer, lines = report.with_name("answer.txt"), [""]
     if answer.exists():
         lines += answer.read_text(encoding="utf-8").strip().splitlines()

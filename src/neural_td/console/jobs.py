@@ -1,17 +1,15 @@
 """The jobs of one run, by stage."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
-
-# Snakemake's name for the plug-in, and the event by which the workflow hands it the `Schedule`.
-PLUGIN = "neural-td"
-SCHEDULE_EVENT = "neural_td_schedule"
 
 STAGES = ("policies", "trajectories", "TD runs", "theory", "tables", "figures", "report")
 _STAGE_OF_RULE = {
     "policy": "policies",
     "collect": "trajectories",
     "td_job": "TD runs",
+    "star": "TD runs",
     "theory_seed": "theory",
     "tables": "tables",
     "theory_tables": "tables",
@@ -21,12 +19,14 @@ _STAGE_OF_RULE = {
 
 
 def stage_of(rule: str) -> str | None:
-    """None for a rule that is over at once, such as one that only names a target."""
+    """The stage that a rule's jobs count under, or None for a rule that takes no time, such as a target's."""
     return "figures" if rule.endswith("_figures") else _STAGE_OF_RULE.get(rule)
 
 
 @dataclass
-class Job:
+class ScheduledJob:
+    """One of Snakemake's jobs, and how far it has got."""
+
     rule: str
     label: str
     seconds: float  # as estimated before the run
@@ -34,6 +34,7 @@ class Job:
     state: Literal["waiting", "running", "done", "failed"] = "waiting"
     started: float = 0.0
     ended: float = 0.0
+    gpu_log: Path | None = None  # its log, if it asked for a GPU
 
     @property
     def stage(self) -> str | None:
@@ -42,16 +43,13 @@ class Job:
 
 @dataclass
 class Schedule:
-    study: str
-    jobs: dict[int, Job]  # by Snakemake's job id
-    slots: int  # how many can run at once
+    """The jobs of a run, and where they run."""
+
+    jobs: dict[int, ScheduledJob] = field(default_factory=dict)  # by Snakemake's job id
+    slots: int = 1  # how many can run at once
     on_cluster: bool = False
 
-    def by_stage(self) -> dict[str, list[Job]]:
-        """The stages that have work in this run, in order."""
+    def by_stage(self) -> dict[str, list[ScheduledJob]]:
+        """The jobs of each stage that has work in this run, in the stages' order."""
         stages = {stage: [job for job in self.jobs.values() if job.stage == stage] for stage in STAGES}
         return {stage: jobs for stage, jobs in stages.items() if jobs}
-
-
-def count(jobs: list[Job], state: str) -> int:
-    return sum(job.state == state for job in jobs)

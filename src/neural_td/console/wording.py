@@ -1,10 +1,11 @@
-"""Times, counts and paths, as people say them."""
+"""Times and paths, as people say them."""
 
 import math
 from pathlib import Path
 
 
 def duration(seconds: float) -> str:
+    """A time in words, such as "2 min 5 s"."""
     minutes, rest = divmod(round(seconds), 60)
     if minutes >= 60:
         return f"{minutes // 60} h {minutes % 60} min"
@@ -12,16 +13,12 @@ def duration(seconds: float) -> str:
 
 
 def roughly(seconds: float) -> str:
-    """No more exact than a forecast can be."""
+    """A time in words, rounded as coarsely as a forecast deserves."""
     if seconds <= 90:
         return f"{5 * max(1, math.ceil(seconds / 5))} s"
     if seconds <= 90 * 60:
         return f"{round(seconds / 60)} min"
     return f"{seconds / 3600:.1f} h"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def shown(path: Path, here: Path) -> str:
