@@ -17,26 +17,19 @@ from neural_td.study import costs
 
 path = Path(sys.argv[1])
 plan = plan_of(stored_config(path) if path.is_dir() else parse_config(yaml.safe_load(path.read_bytes())))
-study, seconds = plan.study, {name: plan.td_seconds(name) for name in plan.jobs}
+study, seconds = plan.study, {name: plan.td_cost(name).seconds for name in plan.jobs}
 print(f"{len(seconds)} TD jobs, estimated at {sum(seconds.values()) / 3600:.2f} core-hours;", end=" ")
-print(
-    f"the longest {max(seconds.values()) / 60:.1f} min, the largest request {max(map(plan.td_megabytes, seconds))} MB"
-)
+largest = max(plan.td_cost(name).megabytes for name in seconds)
+print(f"the longest {max(seconds.values()) / 60:.1f} min, the largest request {largest:.0f} MB")
 if path.is_dir():
-    asked = {f"td/{name}": (costs.minutes(seconds[name]), plan.td_megabytes(name)) for name in plan.jobs}
-    for name, (task_name, _) in plan.policies.items():
-        asked[f"policy/{name}"] = costs.policy_minutes(plan.tasks[task_name]), costs.POLICY_MEGABYTES
+    asked = {f"td/{name}": plan.td_cost(name) for name in plan.jobs}
+    asked |= {f"policy/{name}": plan.tasks[task].policy_cost for name, (task, _) in plan.policies.items()}
     for name, (source, _) in plan.trajectories.items():
-        task = plan.tasks[source.task]
-        asked[f"collect/{name}"] = (
-            costs.collection_minutes(task),
-            costs.collection_megabytes(task, plan.entries(source.task)),
-        )
-    for seed in plan.theory_seeds:
-        asked[f"theory/seed{seed}"] = costs.theory_minutes(study.theory), costs.THEORY_MEGABYTES
-    asked["tables"] = 10, costs.tables_megabytes(plan.curve_rows)
+        asked[f"collect/{name}"] = plan.tasks[source.task].data_cost(plan.entries[source.task])
+    asked |= {f"theory/seed{seed}": costs.theory_cost(study.theory) for seed in plan.theory_seeds}
+    asked["tables"] = costs.tables_cost(plan.curve_rows)
     used = pd.concat({job: pd.read_table(path / "benchmarks" / f"{job}.tsv").iloc[0] for job in asked}, axis=1).T
-    minutes, megabytes = pd.DataFrame(asked).to_numpy()
+    minutes, megabytes = pd.DataFrame({job: (each.minutes, each.megabytes) for job, each in asked.items()}).to_numpy()
     table = pd.DataFrame({"seconds": used["s"], "megabytes": used["max_rss"]}, dtype=float)
     table = table.assign(time_share=table["seconds"] / 60 / minutes, memory_share=table["megabytes"] / megabytes)
     stages = table.groupby(lambda job: job.partition("/")[0])

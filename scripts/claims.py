@@ -27,4 +27,5 @@ def main(folder: str) -> None:
     write_text(out / "comparison.tex", comparison_latex(results))
 
 
-run_stage(main)
+if __name__ == "__main__":
+    run_stage(main)

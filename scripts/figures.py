@@ -13,4 +13,5 @@ def main(chapter: str, folder: str) -> None:
     draw_all(parts.drawings(results.experiments(chapter)), results, Path(folder) / "figures")
 
 
-run_stage(main)
+if __name__ == "__main__":
+    run_stage(main)

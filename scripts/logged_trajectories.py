@@ -12,12 +12,13 @@ from neural_td.pipeline.store import provide
 from neural_td.tasks.collection import Collection
 
 
-def main(task: str, policy: str, collection: dict[str, Any], store: str, link: str) -> None:
+def main(task: str, policy: str, collection: dict[str, Any], store: str, link: str, inputs: Any = None) -> None:
     own = read_json(Path(policy))["settings"]["own"]
     settings = {"log": own["digests"]["log"], "obs": own.get("obs", []), "collection": collection}
     settings["code"] = code_digest(Path(__file__))
     make = partial(split_log, Path(own["log"]), settings["obs"], Collection(**collection))
-    provide(Path(store) / "trajectories", settings, make, Path(link))
+    provide(Path(store) / "trajectories", settings, make, Path(link), inputs)
 
 
-run_stage(main)
+if __name__ == "__main__":
+    run_stage(main)

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from neural_td.analysis.evidence import Evidence
-from neural_td.analysis.runs import curves_table, gather, gather_searches, runs_table
+from neural_td.analysis.runs import curves_table, gather, runs_table
 from neural_td.analysis.storage import write_table
 from neural_td.analysis.summaries import final_summary, policies_table
 from neural_td.config import parse_config
@@ -21,17 +21,17 @@ def main(config: dict[str, Any], chapters: list[str], folder: str) -> None:
     """The tables that gather every chapter's cells are made along with those of the first."""
     study, out = parse_config(config), Path(folder)
     gathered = study.chapters if (first := study.chapters[0] in chapters) else chapters
-    planned = gather(catalog.cells_of(study, *gathered), out, study)
-    finished = planned + gather_searches(catalog.searches_of(study, *gathered), out, study)
+    cells = catalog.cells_of(study, *gathered)
+    finished = gather(cells, catalog.searches_of(study, *gathered), out, study)
+    runs = runs_table(finished, study)
     pieces: dict[str, list[pd.DataFrame]] = defaultdict(list)
     if first:
-        runs = runs_table(finished, study)
         pieces["runs.parquet"].append(runs)
         pieces["curves.parquet"].append(curves_table(finished, runs))
-        pieces["final_summary.parquet"].append(final_summary(planned))
+        pieces["final_summary.parquet"].append(final_summary(finished[: len(cells)]))
         pieces["policies.csv"].append(policies_table(catalog.plan_of(study), out))
     for name, module in parts.modules(catalog.names_of(*chapters), "tables").items():
-        evidence = Evidence(study, out, Design(**catalog.EXPERIMENTS[name].design), finished)
+        evidence = Evidence(study, out, Design(**catalog.EXPERIMENTS[name].design), finished, runs)
         for file, table in module.tables(evidence).items():
             if isinstance(table, str):
                 write_text(out / "tables" / file, table)
@@ -41,4 +41,5 @@ def main(config: dict[str, Any], chapters: list[str], folder: str) -> None:
         write_table(out / "tables" / file, pd.concat(tables, ignore_index=True))
 
 
-run_stage(main)
+if __name__ == "__main__":
+    run_stage(main)

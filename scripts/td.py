@@ -1,9 +1,12 @@
 """Run one TD job."""
 
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from neural_td.core.settings import Setting
+from neural_td.digests import unchanged
 from neural_td.engines.devices import USING_THE_CPU, choose_engine, gpu_name, shared_device
 from neural_td.errors import StudyError
 from neural_td.experiments import parts
@@ -12,10 +15,8 @@ from neural_td.pipeline.artifacts import Design
 from neural_td.pipeline.stage import run_stage
 from neural_td.pipeline.store import entry_of
 from neural_td.study import reuse
-from neural_td.study.job import Runner
 from neural_td.study.results import save_results
-from neural_td.study.settings import Setting
-from neural_td.study.trials import Trials
+from neural_td.study.runner import Runner
 
 
 def run_job(
@@ -25,31 +26,33 @@ def run_job(
     trajectories: dict[str, str],
     engine: str,
     device: str,
-    code: str,
     out: str,
+    code: str = "",
+    inputs: dict[str, Any] | None = None,
+    classes: Mapping[str, Any] = {},
 ) -> dict[str, Any]:
+    """Run the settings, or the search that starts from them, less the runs that the same `code` made last time."""
     engine, device = choose_engine(engine, device)
-    given = [Setting(**each) for each in settings]
+    given = [Setting.of(**each) for each in settings]
     folders = {int(policy): entry_of(Path(link)) for policy, link in trajectories.items()}
     runs = sum(each.run_count for each in given) * (search["repeats"] if search else 1)
     data = {policy: read_json(Path(link))["files"] for policy, link in trajectories.items()}
     made_from = settings_digest([code, engine, device, data])
-    with shared_device(device) as place:
-        runner, roles = Runner(label, folders, engine, place, runs), []
+    with unchanged(**inputs or {}), shared_device(device) as place:
+        runner = Runner(label, folders, engine, place, runs, classes)
         runner.remember(reuse.kept(Path(out), made_from))
         if search:
-            trials, name = Trials(runner), search["experiment"]
-            parts.modules([name], "search")[name].search(trials, given, Design(**search["design"]))
-            results, roles = trials.results, trials.roles
+            name = search["experiment"]
+            parts.modules([name], "search")[name].search(runner, given, Design(**search["design"]))
         else:
-            results = runner.run(given)
-    save_results(Path(out), results, roles, made_from=made_from)
+            runner.run(given)
+    save_results(Path(out), runner.results, runner.roles, made_from=made_from)
     reuse.keep(Path(out))
     return {"engine": engine, "device": device, "card": gpu_name(place), "runs_made": runner.made}
 
 
-def main(device: str, gpu_is_optional: bool, **job: Any) -> dict[str, Any]:
-    """A GPU that passed its trial may be full or busy by now."""
+def main(device: str, gpu_is_optional: bool = False, **job: Any) -> dict[str, Any]:
+    """Run the job, and if allowed fall back to the CPU: a GPU that passed its trial may be full or busy by now."""
     if device != "cpu":
         try:
             return run_job(device=device, **job)
@@ -61,4 +64,5 @@ def main(device: str, gpu_is_optional: bool, **job: Any) -> dict[str, Any]:
     return run_job(device="cpu", **job)
 
 
-run_stage(main)
+if __name__ == "__main__":
+    run_stage(main)

@@ -31,4 +31,5 @@ def main(sizes: dict[str, Any], designs: dict[str, Any], seed: int, store: str, 
     return {"engine": engine, "device": device}
 
 
-run_stage(main)
+if __name__ == "__main__":
+    run_stage(main)

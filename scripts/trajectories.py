@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from neural_td.digests import logic_digest
+from neural_td.digests import code_digest
 from neural_td.files import PACKAGE, read_json
 from neural_td.pipeline.stage import run_stage
 from neural_td.pipeline.store import entry_of, provide
@@ -21,11 +21,12 @@ def gather(task: str, policy: Path, collection: dict[str, Any], folder: Path) ->
     return collect(task, Environment(**settings["environment"]), actor, plan, folder)
 
 
-def main(task: str, policy: str, collection: dict[str, Any], store: str, link: str) -> None:
+def main(task: str, policy: str, collection: dict[str, Any], store: str, link: str, inputs: Any = None) -> None:
     record = read_json(Path(policy))
-    code = logic_digest(PACKAGE / f"tasks/{name}.py" for name in ("collection", "episodes", "trial"))
+    code = code_digest(PACKAGE / "tasks/collection.py", within=PACKAGE / "tasks")
     settings = {"policy": {key: record[key] for key in ("settings", "files")}, "collection": collection, "code": code}
-    provide(Path(store) / "trajectories", settings, partial(gather, task, Path(policy), collection), Path(link))
+    provide(Path(store) / "trajectories", settings, partial(gather, task, Path(policy), collection), Path(link), inputs)
 
 
-run_stage(main)
+if __name__ == "__main__":
+    run_stage(main)

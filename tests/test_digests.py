@@ -1,14 +1,18 @@
 """What a code digest follows, and what it ignores."""
 
+import sys
+import time
+
 import pytest
 from project import ROOT
 
-from neural_td.digests import code_digest, logic_digest, reached_from
+from neural_td.digests import code_digest, digest_of, reached_from, unchanged, user_sources
+from neural_td.errors import StudyError
 from neural_td.files import PACKAGE
 
 
 def written(folder, name, text):
-    (folder / name).parent.mkdir(exist_ok=True)
+    (folder / name).parent.mkdir(parents=True, exist_ok=True)
     (folder / name).write_text(text)
     return folder / name
 
@@ -42,10 +46,43 @@ def test_only_what_code_does_counts(tmp_path):
     changed = written(tmp_path, "c.py", "import os\ndef f(x):\n    return x + 0.0\n")
     moved = written(tmp_path, "d.py", "import elsewhere.os\ndef f(x):\n    return x + 0\n")
     assert code_digest(plain) == code_digest(remarked) not in (code_digest(changed), code_digest(moved))
-    assert logic_digest([plain]) == logic_digest([moved]) != logic_digest([changed])
 
 
-@pytest.mark.parametrize("script", ["policy", "trajectories", "td", "theory"])
+PACKAGE_FILES = {
+    "mylab/__init__.py": "from mylab import registry",
+    "mylab/registry.py": "ENTRY = 'mylab.envs.drift:Drift'",
+    "mylab/envs/drift.py": "import numpy, json",
+    "mylab/algos/__init__.py": "",
+    "mylab/algos/td.py": "import neural_td\ndef late():\n    from mylab.maths import step\n    import loose",
+    "mylab/maths.py": "from .broken import x",
+    "mylab/broken.py": "def (",
+}
+
+
+@pytest.mark.parametrize("place", ["src", "site-packages"])
+def test_a_users_package_is_followed_wherever_it_lies(tmp_path, monkeypatch, place):
+    wanted = [written(tmp_path / place, name, text) for name, text in PACKAGE_FILES.items()]
+    written(tmp_path / place, "mylab/unused.py", "")
+    loose = written(tmp_path / place, "loose.py", "")  # in site-packages, that is another's library
+    monkeypatch.syspath_prepend(tmp_path / place)
+    user_sources.cache_clear()
+    assert set(user_sources("mylab.algos.td")) == {*wanted, *[loose] * (place == "src")}
+    assert "mylab" not in sys.modules
+
+
+def test_a_job_fails_if_its_files_were_edited_before_it_or_while_it_ran(tmp_path):
+    file = written(tmp_path, "mine.py", "x = 1")
+    with unchanged([file], digest := digest_of([file])):
+        pass
+    with pytest.raises(StudyError, match=r"mine\.py was edited during the run"), unchanged([file], "another"):
+        pytest.fail("the job must not start")
+    with pytest.raises(StudyError, match="edited during the run"), unchanged([file], digest):
+        time.sleep(0.02)
+        file.write_text("x = 2")
+        file.write_text("x = 1")
+
+
+@pytest.mark.parametrize("script", ["policy", "no_policy", "star", "trajectories", "td", "theory"])
 def test_the_long_stages_reach_no_reader_of_logs_and_no_figure(script):
     folders = {path.parent.name for path in reached_from(ROOT / "scripts" / f"{script}.py")}
     assert not folders & {"logs", "analysis", "report", "evaluation"}

@@ -70,7 +70,7 @@ def verify(
 ) -> None:
     """Check results against their hashes, and compare them with others. Exits with 1 unless they agree."""
     from neural_td.analysis.results import stored_config
-    from neural_td.analysis.verification import compare, faults
+    from neural_td.analysis.verification import compare_studies, faults
 
     def check(each: Path) -> None:
         if found := list(faults(each)):
@@ -82,7 +82,7 @@ def verify(
         other = REFERENCE
     if other is not None and other.resolve() != folder.resolve():
         check(other)
-        comparison = compare(folder, other)
+        comparison = compare_studies(folder, other)
         print(f"{folder} against {other}: {comparison.verdict}", *comparison.where, sep="\n  ")
         raise typer.Exit(int(comparison.verdict in ("different", "not comparable")))
 

@@ -1,90 +1,147 @@
-"""Digests of code, so that an edit reruns the stages that it can change and no others.
+"""Digests of source code, so that an edit reruns the stages that it can change and no others.
 
-A Python file counts by what it does: comments, docstrings and layout are left out.
+A Python file counts by its syntax tree, so comments, docstrings and layout are left out. Other files count by their
+bytes. Imports are found by reading the code, and nothing is run.
 """
 
 import ast
+import re
+import sys
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
+from importlib.machinery import PathFinder
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from neural_td.files import HOME, PACKAGE, file_digest, settings_digest
+from neural_td.errors import StudyError
+from neural_td.files import HOME, PACKAGE, file_digest, importing_from_here, settings_digest
+
+# A config may name their wrappers. A policy's key holds their versions, so their imports need not be read.
+_VERSIONED = ("gymnasium", "stable_baselines3")
 
 
 @cache
-def _tree(path: Path) -> ast.Module:
-    return ast.parse(path.read_bytes(), path)
+def _tree(path: Path) -> ast.Module | None:
+    """Parse a Python file. None for any other file, and for one whose syntax error an import will report."""
+    with suppress(SyntaxError):
+        return ast.parse(path.read_bytes()) if path.suffix == ".py" else None
+    return None
 
 
-def _is_docstring(node: Any) -> bool:
-    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-
-
-def _outline(node: Any, left_out: tuple[type, ...]) -> Any:
-    """A syntax tree as JSON. Unlike `ast.dump`, it is the same under every version of Python."""
+def _outline(node: Any) -> Any:
+    """Turn a syntax tree into JSON, less its docstrings. Unlike `ast.dump`, it is the same under every Python."""
     if isinstance(node, list):
-        return [_outline(each, left_out) for each in node if not (_is_docstring(each) or isinstance(each, left_out))]
+        return [_outline(x) for x in node if not (isinstance(x, ast.Expr) and isinstance(x.value, ast.Constant))]
     if isinstance(node, ast.AST):
-        fields = {name: _outline(value, left_out) for name, value in ast.iter_fields(node) if value not in (None, [])}
+        fields = {name: _outline(value) for name, value in ast.iter_fields(node) if value not in (None, [])}
         return [type(node).__name__, fields]
     return repr(node)
 
 
 @cache
 def _meaning(path: Path) -> str:
-    return settings_digest(_outline(_tree(path), ())) if path.suffix == ".py" else file_digest(path)
+    return settings_digest(_outline(tree)) if (tree := _tree(path)) else file_digest(path)
 
 
-def _module_file(place: Path) -> Path | None:
-    return next((path for path in (place.with_name(f"{place.name}.py"), place / "__init__.py") if path.is_file()), None)
+def module_files(module: str, folder: Path | None = None) -> list[Path]:
+    """The files that importing a module runs: each enclosing package's `__init__.py`, and then the module's own.
+
+    It is looked for in `folder`, or else as Python would. The list stops at the first part that is no module.
+    """
+    files, search = [], [str(folder)] if folder else []
+    for part in module.split("."):
+        with suppress(ValueError):  # a module without a spec, such as __main__
+            if spec := PathFinder.find_spec(part, search) if search else find_spec(part):
+                files += [Path(str(spec.origin))] * spec.has_location
+                if search := list(spec.submodule_search_locations or ()):
+                    continue
+        break
+    return files
 
 
-def _places(path: Path, module: str, level: int = 0) -> Iterator[Path]:
-    """Where a module that `path` imports would lie, if it is the package's, or one that a user's file has beside it."""
-    parts = module.split(".") if module else []
-    if level:
-        yield path.parents[level - 1].joinpath(*parts)
-    elif parts[0] == PACKAGE.name:
-        yield PACKAGE.joinpath(*parts[1:])
-    elif not (path.is_relative_to(PACKAGE) or path.parent == HOME / "scripts"):
-        yield Path.cwd().joinpath(*parts)
+def _installed_as(path: Path) -> str | None:
+    """The name under which a file's package lies in site-packages. None for a user's working copy."""
+    found = re.search(r"(?:site|dist)-packages/([^/]+)", path.as_posix())
+    return found and found[1]
+
+
+def _named_modules(tree: ast.Module, with_references: bool) -> Iterator[tuple[str, int]]:
+    """Each module that some code may import, with its number of leading dots."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            for alias in node.names:
+                yield alias.name, 0
+                if not alias.asname:  # `import a.b` also binds a
+                    yield alias.name.partition(".")[0], 0
+        elif isinstance(node, ast.ImportFrom):
+            yield from ((f"{node.module or ''}.{each.name}".lstrip("."), node.level) for each in node.names)
+        elif with_references and isinstance(node, ast.Constant) and re.fullmatch(r"\w[\w.]*:\w+", str(node.value)):
+            yield str(node.value).partition(":")[0], 0  # such as an environment's entry point
 
 
 @cache
 def _imports(path: Path) -> set[Path]:
-    """The package's files that a file imports, in any form and at any depth of its code."""
-    places: list[Path] = []
-    for node in ast.walk(_tree(path)):
-        if isinstance(node, ast.Import):
-            for alias in node.names:
-                places += _places(path, alias.name)
-                if not alias.asname:  # `import a.b` also binds a
-                    places += _places(path, alias.name.partition(".")[0])
-        elif isinstance(node, ast.ImportFrom):
-            for place in _places(path, node.module or "", node.level):
-                # A name is a module of its own, or else something that the named module holds.
-                places += [place / each.name if _module_file(place / each.name) else place for each in node.names]
-    return {file for place in places if (file := _module_file(place))}
+    """The files that a file imports from this package, from its own package, and from the user's working copies."""
+    tree, package, found = _tree(path), _installed_as(path), set()
+    ours = path.is_relative_to(PACKAGE) or path.parent == HOME / "scripts"
+    for module, level in _named_modules(tree, not ours) if tree and package not in _VERSIONED else ():
+        top = module.partition(".")[0]
+        if level:
+            found |= set(module_files(module, path.parents[level - 1]))
+        elif top == PACKAGE.name:
+            found.add(module_files(module)[-1])  # our `__init__.py` files would reach every stage's code
+        elif not ours and top not in sys.stdlib_module_names:
+            found |= {each for each in module_files(module) if _installed_as(each) in (None, package)}
+    return found
 
 
-def reached_from(*files: Path) -> set[Path]:
-    """These files, and all that they import from the package."""
+def reached_from(*files: Path, within: Path | None = None) -> set[Path]:
+    """These files, and all that they import, directly or not. `within` keeps the search to one folder."""
     reached, waiting = set(), list(files)
     while waiting:
-        path = waiting.pop()
-        if path not in reached:
+        if (path := waiting.pop()) not in reached and path.is_relative_to(within or path):
             reached.add(path)
-            waiting += _imports(path) if path.suffix == ".py" else []
+            waiting += _imports(path)
     return reached
 
 
 @cache
-def code_digest(*files: Path) -> str:
-    """It changes with what these files do, or anything that they import."""
-    return settings_digest(sorted(map(_meaning, reached_from(*files))))
+def user_sources(module: str) -> list[Path]:
+    """The source files of a user's module and of all that it imports, less this package's."""
+    importing_from_here()
+    if not (files := module_files(module)):
+        raise StudyError(f"no module {module!r} is installed or lies in {Path.cwd()}")
+    return sorted(each for each in reached_from(*files) if not each.is_relative_to(PACKAGE))
 
 
-def logic_digest(files: Iterable[Path]) -> str:
-    """It changes with what these files alone do, and not when they, or what they import, are moved."""
-    return settings_digest([_outline(_tree(path), (ast.Import, ast.ImportFrom)) for path in files])
+def digest_of(files: Iterable[Path]) -> str:
+    """A digest of these files alone."""
+    return settings_digest(sorted(map(_meaning, files)))
+
+
+@cache
+def code_digest(*files: Path, within: Path | None = None) -> str:
+    """A digest of these files and of all that they import."""
+    return digest_of(reached_from(*files, within=within))
+
+
+@contextmanager
+def unchanged(files: Iterable[str] = (), digest: str = "") -> Iterator[None]:
+    """Fail unless a user's files have the digest under which a job was planned, and stay untouched in the block.
+
+    Otherwise what the edited files gave would be stored as the result of the planned ones.
+    """
+    paths = list(map(Path, files))
+
+    def stamps() -> list[int | None]:
+        return [path.stat().st_ctime_ns if path.exists() else None for path in paths]
+
+    before = stamps()
+    if not paths or (None not in before and digest_of(paths) == digest):
+        yield
+        if stamps() == before:
+            return
+    latest = max(zip(paths, stamps(), strict=True), key=lambda each: each[1] or float("inf"))[0]
+    raise StudyError(f"{latest} was edited during the run. Run the same command again, to use it as it is now.")

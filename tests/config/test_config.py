@@ -88,7 +88,7 @@ def test_the_shipped_config_is_the_defaults_and_the_papers_grid():
     assert plan().study == parse_config({"study": "paper", "long_runs": True})
     main = [cell for cell in plan().cells if cell.experiment == "main"]
     assert (len(main), len({cell.job for cell in main})) == (72, 66)
-    decaying = {cell.setting.width: cell.setting.radius for cell in main if cell.arm == "decaying"}
+    decaying = {cell.setting.network.width: cell.setting.algorithm.radius for cell in main if cell.arm == "decaying"}
     assert decaying == pytest.approx({32: 20, 64: 200**0.5, 128: 10, 256: 50**0.5})
 
 

@@ -15,7 +15,7 @@ import pytest
 from project import ROOT
 
 from neural_td.analysis.storage import read_table, write_table
-from neural_td.analysis.verification import compare, faults
+from neural_td.analysis.verification import compare_studies, faults
 from neural_td.experiments import catalog
 from neural_td.files import file_digest
 
@@ -113,7 +113,7 @@ def altered(installed, tmp_path, name, change):
     provenance = json.loads((tmp_path / "provenance.json").read_text())
     provenance["artifacts"][name]["sha256"] = file_digest(tmp_path / name)
     (tmp_path / "provenance.json").write_text(json.dumps(provenance))
-    return compare(installed.results, tmp_path)
+    return compare_studies(installed.results, tmp_path)
 
 
 def test_verify_tells_chance_from_change_and_says_where(installed, tmp_path):
@@ -125,7 +125,7 @@ def test_verify_tells_chance_from_change_and_says_where(installed, tmp_path):
         return table.assign(diverged=table["seeds"], mean=np.nan, ci_low=np.nan, ci_high=np.nan)
 
     assert "every file matches" in installed("verify", "results/smoke")
-    assert compare(installed.results, installed.results).verdict == "identical"
+    assert compare_studies(installed.results, installed.results).verdict == "identical"
     near = altered(installed, tmp_path, "tables/final_summary.parquet", lambda table: shifted(table, 0.5))
     assert near.verdict == "statistically consistent"
     far = altered(installed, tmp_path, "tables/final_summary.parquet", lambda table: shifted(table, 99, [1]))
@@ -135,7 +135,7 @@ def test_verify_tells_chance_from_change_and_says_where(installed, tmp_path):
     lost = altered(installed, tmp_path / "one", "tables/final_summary.parquet", all_diverged)
     assert lost.verdict == "different" and any("every run of the main" in line for line in lost.where)
     altered(installed, tmp_path / "two", "tables/final_summary.parquet", lambda table: all_diverged(table)[::-1])
-    assert compare(tmp_path / "one", tmp_path / "two").verdict == "not comparable"
+    assert compare_studies(tmp_path / "one", tmp_path / "two").verdict == "not comparable"
     assert "config radius: 10.0 against 20.0" in installed("verify", "results/smoke", "reference", fails=True)
     assert "not a finished study" in installed("verify", "config", fails=True)
 

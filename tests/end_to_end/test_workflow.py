@@ -12,7 +12,7 @@ import torch
 from project import AWKWARD, BIN, BRIEF, FEW, TINY, Project
 from scipy import stats
 
-from neural_td.analysis.verification import compare, faults
+from neural_td.analysis.verification import compare_studies, faults
 from neural_td.files import file_digest
 
 
@@ -43,7 +43,7 @@ def test_the_number_of_cores_changes_no_byte(project):
     tiny, twin = project.published(), project.published("twin")
     assert {"figure2.pdf", "figure3.png", "figure4.pdf", "curves.parquet"} <= set(tiny)
     assert sorted(name for name in tiny if tiny[name] != twin[name]) == ["curves.parquet", "runs.parquet"]  # by name
-    assert compare(project.results(), project.results("twin")).verdict == "identical"
+    assert compare_studies(project.results(), project.results("twin")).verdict == "identical"
 
 
 def test_the_comparison_follows_from_the_curves(project):
@@ -118,7 +118,7 @@ def test_another_version_of_sb3_trains_the_policy_again(project):
 
 def test_a_forced_policy_is_trained_again_and_other_studies_keep_theirs(project):
     def entry(study):
-        return next((project.results(study) / "policies").glob("[!.]*")).resolve()
+        return next((project.results(study) / "policies").glob("*.json")).resolve()
 
     before = entry("tiny")
     assert ": returns" not in project.run("policies", study="forced") and entry("forced") == before
@@ -241,6 +241,6 @@ def test_another_workflow_imports_this_one_as_a_module(project):
 
 def test_a_truncated_checkpoint_in_the_store_is_trained_again(project):
     before = project.published()
-    os.truncate(next((project.results() / "policies").iterdir()).resolve().with_name("model.zip"), 1000)
+    os.truncate(next((project.results() / "policies").glob("*.json")).resolve().with_name("model.zip"), 1000)
     assert ": returns" in project.run("policies", "results/tiny/tables/comparison.csv")
     assert project.published()["comparison.csv"] == before["comparison.csv"]

@@ -1,7 +1,6 @@
 """Each claim on the tasks is a test: real TD runs, through the real tables, can give its rule either verdict."""
 
 import math
-from dataclasses import replace
 from functools import cache
 
 import pandas as pd
@@ -21,35 +20,35 @@ def usual(*experiments, **changes):
 
 
 def more_room(cell):
-    return replace(cell.setting, radius=3 * cell.setting.radius) if "per " in cell.arm else cell.setting
+    return cell.setting.changed(radius=3 * cell.setting.algorithm.radius) if "per " in cell.arm else cell.setting
 
 
 def less_room(cell):
-    return replace(cell.setting, radius=cell.setting.radius / 3) if "per " in cell.arm else cell.setting
+    return cell.setting.changed(radius=cell.setting.algorithm.radius / 3) if "per " in cell.arm else cell.setting
 
 
 def rewards_as(power):
-    return lambda cell: replace(cell.setting, reward_scale=0.3 * (cell.setting.width / 16) ** power)
+    return lambda cell: cell.setting.changed(reward_scale=0.3 * (cell.setting.network.width / 16) ** power)
 
 
 def larger_decaying_ball(arm, setting):
-    if arm == "decaying" and 16 < setting.width < math.inf:
-        return replace(setting, radius=10 * setting.radius)
+    if arm == "decaying" and 16 < setting.network.width < math.inf:
+        return setting.changed(radius=10 * setting.algorithm.radius)
     return setting
 
 
 def shrinking_values(arm, setting):
-    return replace(setting, reward_scale=2 * 16 / min(setting.width, 800))
+    return setting.changed(reward_scale=2 * 16 / min(setting.network.width, 800))
 
 
 def larger_values_at_the_limit(arm, setting):
-    return replace(setting, reward_scale=3 if setting.width == math.inf else 1)
+    return setting.changed(reward_scale=3 if setting.network.width == math.inf else 1)
 
 
 def middle_steps(factor):
     def change(arm, setting):
-        steps = int(setting.steps * factor) if setting.width == 100 else setting.steps
-        return replace(setting, steps=steps, log_every=math.ceil(steps / 5))
+        steps = int(setting.objective.steps * factor) if setting.network.width == 100 else setting.objective.steps
+        return setting.changed(steps=steps, log_every=math.ceil(steps / 5))
 
     return cache(lambda: long_runs(change, steps=600))
 
@@ -83,8 +82,8 @@ CASES = {
         usual("main", "agreement", gamma=0.99, radius=30, step_size=0.03, seeds=80),
     ),
     "runaway": (
-        usual("stability", change=lambda cell: replace(cell.setting, step_size=5), seeds=10),
-        usual("stability", change=lambda cell: replace(cell.setting, step_size=0.01), seeds=10),
+        usual("stability", change=lambda cell: cell.setting.changed(step_size=5), seeds=10),
+        usual("stability", change=lambda cell: cell.setting.changed(step_size=0.01), seeds=10),
     ),
     "long_bellman": (LONG, LONG_REVERSED),
     "long_value": (LONG, LONG_REVERSED),

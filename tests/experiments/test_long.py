@@ -1,16 +1,15 @@
 """The long runs' search, on errors that are made up so that the right answers are known."""
 
 import math
-from dataclasses import replace
 from functools import partial
 
 import corridor
 import numpy as np
 import pytest
-from planted import Planted, assert_measured, claim_ids, result, searched
+from planted import Planted, assert_measured, claim_ids, result, searched, total_radius
 
+from neural_td.core.settings import TUNING_SEED_OFFSET
 from neural_td.experiments import catalog
-from neural_td.study.settings import TUNING_SEED_OFFSET
 
 
 class Formula:
@@ -20,15 +19,17 @@ class Formula:
         self.needed, self.best, self.best_step, self.diverges_from = needed, best, best_step, diverges_from
 
     def error(self, setting):
-        if setting.step_size >= self.diverges_from:
+        if setting.algorithm.step_size >= self.diverges_from:
             return np.nan
-        floor = self.best(setting.width) * (1 + math.log(setting.step_size / self.best_step(setting.width)) ** 2)
-        needed = self.needed(setting.width) * (1.02 if setting.first_policy % 2 else 1 / 1.02)
-        wobble = 1.001 if setting.first_policy % 2 else 1 / 1.001
-        return floor * wobble + (1 - floor) * 0.1 ** ((setting.total_radius / needed) ** 2)
+        floor = self.best(setting.network.width) * (
+            1 + math.log(setting.algorithm.step_size / self.best_step(setting.network.width)) ** 2
+        )
+        needed = self.needed(setting.network.width) * (1.02 if setting.replicates.first_policy % 2 else 1 / 1.02)
+        wobble = 1.001 if setting.replicates.first_policy % 2 else 1 / 1.001
+        return floor * wobble + (1 - floor) * 0.1 ** ((total_radius(setting) / needed) ** 2)
 
     def measure(self, setting, metric):
-        return min(12, setting.total_radius) if metric == "distance" else self.error(setting)
+        return min(12, total_radius(setting)) if metric == "distance" else self.error(setting)
 
     def run(self, settings):
         return {each: result(each, partial(self.measure, each)) for each in settings}
@@ -68,18 +69,22 @@ def test_a_step_that_is_unsafe_for_one_seed_in_three_is_not_taken():
         def run(self, settings):
             results = super().run(settings)
             for setting, found in results.items():
-                found.curves["value_error"][2:3] *= 100 if setting.step_size >= 4 else 1
+                found.curves["value_error"][2:3] *= 100 if setting.algorithm.step_size >= 4 else 1
             return results
 
     runs = searched(corridor.long_study(), lambda search: Fragile(power(0), best_step=lambda width: 4))
-    chosen = {each.cell.setting.width: each.cell.setting.step_size for each in runs if not each.cell.variant}
+    chosen = {
+        each.cell.setting.network.width: each.cell.setting.algorithm.step_size for each in runs if not each.cell.variant
+    }
     assert chosen == {16: 1, 100: 1, math.inf: 4}
 
 
 def test_a_gap_that_is_only_slowness_closes_with_more_steps():
     class Slow(Formula):
         def error(self, setting):
-            return super().error(setting) * (1.5 if setting.width == math.inf and setting.steps == 1000 else 1)
+            return super().error(setting) * (
+                1.5 if setting.network.width == math.inf and setting.objective.steps == 1000 else 1
+            )
 
     study = corridor.long_study()
     results = Planted(study, ["long"], searched(study, lambda search: Slow(power(0))), folder=corridor.folder())
@@ -125,7 +130,7 @@ def reversed_if(larger):
     study = corridor.long_study()
 
     def change(arm, setting):
-        return setting if arm != "decaying" or not larger else replace(setting, radius=99.0)
+        return setting if arm != "decaying" or not larger else setting.changed(radius=99.0)
 
     return Planted(study, ["long"], searched(study, lambda search: Formula(power(0)), change), folder=corridor.folder())
 
@@ -158,7 +163,13 @@ def test_a_solved_cartpole_gives_way_to_one_that_falls():
     assert list(plan.study.long_tasks) == ["cartpole-falling", "acrobot"]
     recipes = [plan.policy(*owner)["recipe"] for owner in plan.policies.values() if owner[0] == "cartpole-falling"]
     assert [(each["seed"], each["ceiling"]) for each in recipes] == [(seed, 200) for seed in range(5, 10)]
-    assert sorted({plan.collection(*owner)["seed"] for owner in plan.trajectories.values()}) == [5, 6, 7, 8, 9]
+    assert sorted({plan.collection_arguments(name)["collection"]["seed"] for name in plan.trajectories}) == [
+        5,
+        6,
+        7,
+        8,
+        9,
+    ]
 
 
 def test_a_config_that_does_not_name_the_chapter_keeps_one_policy():

@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 import pytest
-from planted import WOBBLE, assert_measured, claim_ids, on_tasks, study_of
+from planted import WOBBLE, assert_measured, claim_ids, on_tasks, study_of, total_radius
 from scipy import stats
 
 from neural_td.experiments import catalog, parts
@@ -12,7 +12,7 @@ from neural_td.report.answer import two_sentences
 
 
 def wobbling(cell, size=0.01):
-    return np.exp(size * WOBBLE[: cell.setting.seeds])
+    return np.exp(size * WOBBLE[: cell.setting.replicates.seeds])
 
 
 def arms(**errors):
@@ -24,9 +24,9 @@ def test_the_pooled_ratio_averages_each_seed_first_and_leaves_out_the_controls()
     rng, logs = np.random.default_rng(0), {}
 
     def final(cell, metric):
-        if (cell.arm, metric) != ("constant", "value_error") or cell.setting.width == 32:
+        if (cell.arm, metric) != ("constant", "value_error") or cell.setting.network.width == 32:
             return 1.0
-        key = cell.source.task, cell.setting.depth, cell.setting.width
+        key = cell.source.task, cell.setting.network.depth, cell.setting.network.width
         logs[key] = np.log(0.5 if key[0] == "cartpole" else 0.125) + rng.normal(0, 0.3, 20)
         return np.exp(logs[key])
 
@@ -45,7 +45,7 @@ def test_holms_step_covers_the_tested_cells_of_one_question():
     planted = dict(zip(product((3, 5), (64, 128, 256)), [0.008, 0.009, 0.02, 0.021, 0.04, 0.5], strict=True))
 
     def final(cell, metric):
-        p = planted.get((cell.setting.depth, cell.setting.width))
+        p = planted.get((cell.setting.network.depth, cell.setting.network.width))
         if cell.arm != "constant" or p is None:
             return 1.0
         return np.exp(WOBBLE[:20] - stats.t.isf(p / 2, 19) * stats.sem(WOBBLE[:20]))
@@ -108,9 +108,9 @@ def opposed_in(cells):
     """The constant arm has the lower value error everywhere, and the higher Bellman error in these cells."""
 
     def final(cell, metric):
-        if cell.arm != "constant" or cell.setting.width == 32:
+        if cell.arm != "constant" or cell.setting.network.width == 32:
             return 1.0
-        return 2.0 if metric == "bellman_error" and (cell.source.task, cell.setting.width) in cells else 0.5
+        return 2.0 if metric == "bellman_error" and (cell.source.task, cell.setting.network.width) in cells else 0.5
 
     return on_tasks(["main", "agreement"], final)
 
@@ -122,8 +122,8 @@ def test_the_share_of_disagreement_counts_only_pairs_that_differ():
 
 def sweep(p):
     def final(cell, metric):
-        needed = 12 * (cell.setting.width / 90) ** -p * wobbling(cell, 0.1)
-        return np.clip(1 - np.log(3 * cell.setting.total_radius / needed) / np.log(3), 0, 1)
+        needed = 12 * (cell.setting.network.width / 90) ** -p * wobbling(cell, 0.1)
+        return np.clip(1 - np.log(3 * total_radius(cell.setting) / needed) / np.log(3), 0, 1)
 
     return on_tasks(["radius_sweep"], final)
 

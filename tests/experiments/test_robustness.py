@@ -1,13 +1,11 @@
 """The robustness experiments, the fits that are made to them, and the claims' rules."""
 
-from dataclasses import replace
-
 import numpy as np
 import oracle
 import planted
 import pytest
 import torch
-from planted import DESIGNS
+from planted import DESIGNS, total_radius
 from scipy import stats
 
 import neural_td as ntd
@@ -18,7 +16,6 @@ from neural_td.engines import Learner, Problem, run_learners
 from neural_td.experiments import parts
 from neural_td.experiments.catalog import plan_of
 from neural_td.experiments.radius_sweep import tables as sweep
-from neural_td.experiments.step_grid.tables import tuning
 
 PLAN = plan_of(parse_config({"study": "x", "tasks": "cartpole"}))
 HEADLINE = DESIGNS["radius_sweep"].headline
@@ -26,7 +23,7 @@ CLAIMS = [c for name, each in parts.modules(DESIGNS, "claims").items() for c in 
 
 
 def radius_tables(runs):
-    return list(sweep.tables(Evidence(PLAN.study, None, DESIGNS["radius_sweep"], runs)).values())
+    return list(sweep.tables(Evidence(PLAN.study, None, DESIGNS["radius_sweep"], runs, None)).values())
 
 
 def cells(experiment, plan=PLAN):
@@ -58,13 +55,13 @@ def test_the_linearised_network_is_linear_td_on_autograd_features(ball):
 
 
 def test_the_baselines_have_one_total_radius():
-    assert {round(c.setting.total_radius, 9) for c in cells("baselines") if c.arm != "plain decay"} == {20}
+    assert {round(total_radius(c.setting), 9) for c in cells("baselines") if c.arm != "plain decay"} == {20}
 
 
 def test_a_variation_changes_one_thing():
     base = {cell.arm: cell for cell in cells("sensitivity") if cell.variant == "as configured"}
     for cell in cells("sensitivity"):
-        changed = {key for key, value in vars(cell.setting).items() if value != getattr(base[cell.arm].setting, key)}
+        changed = {key for key, value in cell.setting.flat().items() if value != base[cell.arm].setting.flat()[key]}
         expected = cell.variant != "as configured" and not (cell.arm == "constant" and "reference" in cell.variant)
         assert len(changed - {"log_every"}) + (cell.source != base[cell.arm].source) == expected, cell
 
@@ -77,8 +74,8 @@ def test_a_new_width_or_task_leaves_the_old_jobs_as_they_are():
 @pytest.mark.parametrize("p", [0.5, 0.0, -0.3])
 def test_a_known_exponent_is_recovered_under_every_definition(p):
     def error(cell):
-        needed = 12 * (cell.setting.width / 90) ** -p * np.exp(np.random.default_rng(0).normal(0, 0.1, 10))
-        return np.clip(1 - np.log(3 * cell.setting.total_radius / needed) / np.log(3), 0, 1)
+        needed = 12 * (cell.setting.network.width / 90) ** -p * np.exp(np.random.default_rng(0).normal(0, 0.1, 10))
+        return np.clip(1 - np.log(3 * total_radius(cell.setting) / needed) / np.log(3), 0, 1)
 
     exponents = radius_tables(list(finished("radius_sweep", error)))[1]
     np.testing.assert_allclose(exponents["estimate"], p, atol=0.06)
@@ -90,30 +87,34 @@ def test_no_exponent_is_claimed_from_outside_the_range_or_from_capped_widths():
     assert flat["ci_high"].isna().all() and (flat["outside"] == 1).all()
 
     def error(cell):
-        return 1.0 if cell.setting.width == 32 else min(1, 2 / cell.setting.total_radius)
+        return 1.0 if cell.setting.network.width == 32 else min(1, 2 / total_radius(cell.setting))
 
-    _, capped = radius_tables(list(finished("radius_sweep", error, capped=lambda setting: setting.width == 32)))
+    _, capped = radius_tables(list(finished("radius_sweep", error, capped=lambda setting: setting.network.width == 32)))
     assert capped.query("definition == @HEADLINE")["estimate"].tolist() == pytest.approx([0, 0], abs=1e-9), HEADLINE
 
 
 def test_steps_are_chosen_away_from_the_reported_runs():
     def error(cell):
-        if cell.arm == "unprojected" and cell.setting.step_size > 0.05:
-            return np.r_[np.nan, np.zeros(9)]
-        best = 0.003 if cell.setting.split == "held_out" else {"constant": 0.3}.get(cell.arm, 5)
-        return abs(np.log(cell.setting.step_size / best))
+        if cell.arm == "unprojected" and cell.setting.algorithm.step_size > 0.05:
+            return np.r_[np.nan, np.ones(9)]
+        best = 0.003 if cell.setting.objective.split == "held_out" else {"constant": 0.3}.get(cell.arm, 5)
+        return 3 + abs(np.log(cell.setting.algorithm.step_size / best))
 
-    table, chosen = tuning(list(finished("step_grid", error)), PLAN.study)
-    table = table.query("metric == 'value_error'")
-    assert table["step_size"].tolist() == pytest.approx([0.3, 1, 0.03])
+    results = planted.Planted(PLAN.study, ["step_grid"], finished("step_grid", error))
+    table = results.table("tuning.csv", metric="value_error")
+    assert table["step_size"].tolist() == pytest.approx([0.3, 1, 0.01])  # 0.03 is next to a step that diverges
     assert table["at_edge"].tolist() == [False, True, False]
-    assert {each.cell.setting.split for each in chosen} == {"held_out"}
+    tuned = results.table("comparison.csv", variant="tuned on value_error", baseline="decaying", metric="value_error")
+    assert tuned["ratio"].item() == pytest.approx((3 + np.log(0.3 / 0.003)) / (3 + np.log(1 / 0.003)))
     seeds = {
-        split: {s for c in cells("step_grid") if c.setting.split == split for s in c.setting.seed_range}
+        split: {
+            s for c in cells("step_grid") if c.setting.objective.split == split for s in c.setting.replicates.seed_range
+        }
         for split in ("validation", "held_out")
     }
     assert not seeds["validation"] & (seeds["held_out"] | set(range(1000)))
-    assert replace(chosen[0].cell.setting, log_every=20, seeds=20) in [cell.setting for cell in cells("main")]
+    shared = next(cell.setting for cell in cells("step_grid") if cell.variant == "held_out, step 0.1")
+    assert shared.changed(log_every=20, seeds=20) in [cell.setting for cell in cells("main")]
 
 
 @pytest.mark.parametrize("claim", CLAIMS, ids=lambda c: c.text)
@@ -136,5 +137,8 @@ def test_a_step_of_one_over_root_t_is_the_one_that_is_varied():
         parse_config({"study": "x", "tasks": "cartpole", "steps": 400, "step_schedule": "inverse_sqrt_horizon"})
     )
     steps = {cell.variant: cell.setting for cell in cells("sensitivity", plan)}
-    assert (steps["step size × 3"].step_size, steps["step size × 3"].step_schedule) == (pytest.approx(0.15), "constant")
-    assert 0.05 in {cell.setting.step_size for cell in cells("step_grid", plan)}
+    assert (steps["step size × 3"].algorithm.step_size, steps["step size × 3"].algorithm.step_schedule) == (
+        pytest.approx(0.15),
+        "constant",
+    )
+    assert 0.05 in {cell.setting.algorithm.step_size for cell in cells("step_grid", plan)}

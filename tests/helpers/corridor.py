@@ -9,8 +9,9 @@ from planted import Planted, searched, study_of
 
 from neural_td.analysis.runs import Finished
 from neural_td.experiments import catalog
+from neural_td.pipeline.store import RECORD, files_beside
 from neural_td.study.cells import Source
-from neural_td.study.job import Runner
+from neural_td.study.runner import Runner
 from neural_td.tasks.episodes import Episodes
 
 _SCRATCH = tempfile.TemporaryDirectory()
@@ -32,11 +33,12 @@ def _written(rough):
     root = Path(_SCRATCH.name, str(rough))
     for policy in range(POLICIES):
         link = root / "trajectories" / f"{Source('corridor', False).trajectories(policy)}.json"
-        link.parent.mkdir(parents=True)
+        files_beside(link).mkdir(parents=True)
+        (files_beside(link) / RECORD).touch()
         rng = np.random.default_rng(policy)
         for split, count in {"training": 30, "held_out": 10, "validation": 10}.items():
             episodes = [_episode(rng, 0.1 + 0.002 * policy, rough) for _ in range(count)]
-            Episodes.joined(episodes).save(link.with_name(f"{split}.npz"))
+            Episodes.joined(episodes).save(files_beside(link) / f"{split}.npz")
     return root
 
 
@@ -44,10 +46,10 @@ def folder(rough=False):
     return _written(rough)
 
 
-def runner(rough=False):
+def runner(rough=False, classes=()):
     names = {policy: Source("corridor", False).trajectories(policy) for policy in range(POLICIES)}
-    folders = {policy: (folder(rough) / "trajectories" / name).parent for policy, name in names.items()}
-    return Runner("corridor", folders, "numba", "cpu", 1)
+    folders = {policy: folder(rough) / "trajectories" / f"{name}.files" for policy, name in names.items()}
+    return Runner("corridor", folders, "numba", "cpu", 1, dict(classes))
 
 
 def study(**changes):

@@ -12,13 +12,13 @@ from neural_td.analysis.results import Results
 from neural_td.analysis.runs import Finished, runs_table
 from neural_td.analysis.summaries import final_summary
 from neural_td.config import parse_config
+from neural_td.core import projections
 from neural_td.core.metrics import METRICS
 from neural_td.experiments import catalog, parts
 from neural_td.experiments.long.search import search
 from neural_td.pipeline.artifacts import Design
 from neural_td.study.cells import Cell
-from neural_td.study.results import Result, Role
-from neural_td.study.trials import Trials
+from neural_td.study.results import Result
 
 DESIGNS = {name: Design(**each.design) for name, each in catalog.EXPERIMENTS.items()}
 # Over any even number of seeds this has a mean of 0, so a planted effect comes back exactly.
@@ -31,12 +31,15 @@ def study_of(**settings):
 
 def result(setting, final, constant=1.0, capped=False):
     """`final(metric)` is the last value of each seed, or of all. Every curve starts at 1."""
-    curves = {name: np.ones((setting.seeds, setting.checkpoint_count)) for name in METRICS}
+    curves = {name: np.ones((setting.replicates.seeds, setting.objective.checkpoint_count)) for name in METRICS}
     for name, curve in curves.items():
         curve[:, -1] = final(name)
-    ones, policies = np.ones(setting.seeds), setting.first_policy + np.arange(setting.seeds) % setting.policies
+    ones, policies = (
+        np.ones(setting.replicates.seeds),
+        setting.replicates.first_policy + np.arange(setting.replicates.seeds) % setting.replicates.policies,
+    )
     constants = dict.fromkeys(METRICS, constant * ones)
-    return Result(curves, ones, np.zeros((setting.seeds, 50)), constants, policies, capped, "numba", "cpu")
+    return Result(curves, ones, np.zeros((setting.replicates.seeds, 50)), constants, policies, capped, "numba", "cpu")
 
 
 def finished(study, experiments, final, capped=lambda setting: False, constant=9.0):
@@ -47,18 +50,28 @@ def finished(study, experiments, final, capped=lambda setting: False, constant=9
 def searched(study, runner_of, change=lambda arm, setting: setting):
     """The long runs' real search, on the runner that `runner_of(search)` gives. `change` alters what is really run."""
 
-    class Changed(Trials):
-        def run(self, variant, arm, setting):
-            if Role(variant, arm, setting) not in self.roles:
-                self.roles.append(Role(variant, arm, setting))
-                cell = Cell("long", variant, each.source, arm, setting, each.job)
-                found[variant, arm, setting, each.job] = Finished(cell, super().run("", "", change(arm, setting)))
-            return found[variant, arm, setting, each.job].result
+    class Changed:
+        def __init__(self, runner):
+            self.runner = runner
+
+        def run_as(self, variant, arm, setting):
+            if (key := (variant, arm, setting, each.job)) not in found:
+                real = change(arm, setting)
+                found[key] = Finished(
+                    Cell("long", variant, each.source, arm, setting, each.job), self.runner.run([real])[real]
+                )
+            return found[key].result
 
     found = {}
     for each in catalog.searches_of(study, "long_runs"):
         search(Changed(runner_of(each)), each.settings, DESIGNS["long"])
     return list(found.values())
+
+
+def total_radius(setting):
+    """How far a setting's projection lets the weights go."""
+    ball = setting.algorithm.ball
+    return np.inf if ball is None else projections.total_radius(ball, setting.network.width, setting.network.depth)
 
 
 class Planted(Results):
@@ -67,17 +80,16 @@ class Planted(Results):
     def __init__(self, study, experiments, runs=(), rows=None, folder=None):
         self.study, self._experiments, runs = study, experiments, list(runs)
         self.designs = {name: DESIGNS[name] for name in experiments}
-        self._tables = (
-            {"runs.parquet": runs_table(runs, study), "final_summary.parquet": final_summary(runs)} if runs else {}
-        )
+        table = runs_table(runs, study) if runs else None
+        self._tables = {"runs.parquet": table, "final_summary.parquet": final_summary(runs)} if runs else {}
 
         class Given(Evidence):
             def on_chains(self, experiment):
                 return pd.DataFrame(rows)
 
         for name, module in parts.modules(experiments, "tables").items():
-            for file, table in module.tables(Given(study, folder, DESIGNS[name], runs)).items():
-                self._tables[file] = pd.concat([self._tables.get(file), table], ignore_index=True)
+            for file, made in module.tables(Given(study, folder, DESIGNS[name], runs, table)).items():
+                self._tables[file] = pd.concat([self._tables.get(file), made], ignore_index=True)
 
     def claim(self, key):
         modules = parts.modules(self._experiments, "claims")

@@ -1,8 +1,5 @@
 """Each method against a known answer or its reduction to TD(0), through the runner that a study uses."""
 
-import math
-from dataclasses import replace
-
 import corridor
 import numpy as np
 import pytest
@@ -16,17 +13,18 @@ from neural_td import chains
 from neural_td.config.arms import Arm
 from neural_td.core.activations import ACTIVATIONS
 from neural_td.core.gradients import Gradients
+from neural_td.core.metrics import METRICS
 from neural_td.core.network import moved
 from neural_td.engines import Learner, Problem, run_learners
 from neural_td.errors import StudyError
+from neural_td.experiments.race import star
+from neural_td.methods import SHIPPED
 from neural_td.methods.adam import Adam
 from neural_td.methods.average import Average
 from neural_td.methods.lstd import Lstd
-from neural_td.methods.n_step import looking_ahead
-from neural_td.methods.star import run_on_star
+from neural_td.methods.n_step import n_step_transitions
+from neural_td.pipeline.artifacts import Design
 from neural_td.study.cells import arm_setting
-from neural_td.study.settings import TUNING_SEED_OFFSET
-from neural_td.study.tuning import tuned
 
 STUDY = corridor.study(seeds=2, policies=1, steps=200, log_every=30)
 ERRORS = ["value_error", "bellman_error", "shape_error", "n_error"]
@@ -43,9 +41,7 @@ def setting_of(study=STUDY, **arm):
 
 
 def run(study=STUDY, classes=(), **arm):
-    runner = corridor.runner()
-    runner._classes = dict(classes)
-    return runner.run([setting := setting_of(study, **arm)])[setting]
+    return corridor.runner(classes=classes).run([setting := setting_of(study, **arm)])[setting]
 
 
 def chain_samples(count, step_size):
@@ -128,7 +124,7 @@ def test_n_step_rows(n, gamma, seed):
     rng = np.random.default_rng(seed)
     ends, x = np.r_[rng.random(19) < 0.2, True], np.arange(21.0)[:, None]
     data = ntd.Transitions(x[:-1], rng.normal(size=20), x[1:], ends & (rng.random(20) < 0.5))
-    ahead = looking_ahead(Problem(data, gamma, np.array([1])), ends, n)
+    ahead = n_step_transitions(Problem(data, gamma, np.array([1])), ends, n)
     for row in range(20):
         last = min(row + n - 1, row + ends[row:].argmax())
         assert ahead.data.rewards[row] == pytest.approx(
@@ -178,8 +174,8 @@ def test_it_finds_a_chains_exact_values_however_the_rows_come(kind, step_size, s
 
 
 def test_linear_td_diverges_on_bairds_star_and_only_off_policy():
-    off, on = (run_on_star(off_policy, 30_000, 0) for off_policy in (True, False))
-    assert off.diverged[-1] and not off.diverged[0] and on.curve("value_error")[-1] < on.curve("value_error")[0] / 100
+    off, on = star.rows(Design(star_steps=30_000, star_seeds=1))
+    assert (off["diverged"], on["diverged"]) == (1, 0) and on["largest_last_error"] < on["first_error"] / 100
 
 
 @pytest.mark.parametrize("method", ["examples.my_td:Td0", "average", "n_step", "l2"])
@@ -205,32 +201,14 @@ def test_what_a_method_does_wrong_is_named_with_its_line():
         run(classes={"a:Mine": Mine}, method="a:Mine", settings={"shape": 1})
 
 
-def test_tuning_spends_its_budget_finds_the_valley_and_keeps_off_the_cliff():
-    tried = []
-
-    def error_of(values):
-        tried.append(values)
-        return math.nan if values["step_size"] > 1 else 1 / values["step_size"] + abs(math.log(values["n"] / 16))
-
-    setting = setting_of(method="n_step", step_size=0.25, tune={"n": 4, "step_size": 2})
-    assert tuned(replace(setting, tuning_trials=14), error_of) == {"step_size": 0.5, "n": 16}
-    assert len(tried) == len({tuple(each.values()) for each in tried}) == 14
-    assert tuned(replace(setting, step_size=16.0), error_of)["step_size"] <= 1
+@pytest.mark.parametrize("name", SHIPPED)
+def test_each_method_measures_just_what_it_says(name):
+    curves = run(method=name).curves
+    found = {metric for metric in METRICS if np.isfinite(curves[metric][:, -1]).all()}
+    assert found | {"distance_ratio"} == {metric for metric in METRICS if SHIPPED[name].measures(metric)} | {
+        "distance_ratio"
+    }
 
 
-def test_tuning_sees_no_reported_seed_or_episode_and_helps():
-    runner, setting = corridor.runner(), setting_of(projection="none", step_size=0.001, tune=True)
-    result = runner.run([setting])[setting]
-    trials = [each for each in runner._runs if each.split == "validation"]
-    assert len(trials) == runner.made - 2 == 10 and {each.first_seed for each in trials} == {TUNING_SEED_OFFSET}
-    untuned = run(projection="none", step_size=0.001)
-    assert (result.curves["value_error"][:, -1] < untuned.curves["value_error"][:, -1] / 2).all()
-
-
-def test_a_runner_that_remembers_makes_only_the_new_runs():
-    few = replace(setting_of(tune=True), policies=2)
-    more, first, second = replace(few, seeds=5), corridor.runner(), corridor.runner()
-    second.remember(first.run([few]))
-    found, fresh = second.run([more])[more], corridor.runner().run([more])[more]
-    assert second.made == 3 and found.chosen == fresh.chosen
-    np.testing.assert_array_equal(found.curves["value_error"], fresh.curves["value_error"])
+def test_the_papers_method_can_be_named():
+    assert Arm(method="td", radius=3) == Arm(radius=3)

@@ -4,28 +4,23 @@ from pathlib import Path
 
 from neural_td.config import load_config
 from neural_td.config.fields import untyped
-from neural_td.config.inputs import method_file
 from neural_td.config.reading import read_arguments
+from neural_td.digests import code_digest, digest_of
 from neural_td.errors import StudyError
 from neural_td.experiments import catalog, parts
-from neural_td.files import PACKAGE, PARTIAL, write_text
+from neural_td.files import HOME, PACKAGE, PARTIAL, write_text
 from neural_td.pipeline import start
-from neural_td.digests import code_digest
-from neural_td.tasks.identity import package_versions
 
 start.collect_seldom()
 
-ROOT = Path(str(workflow.current_basedir)).resolve().parents[1]
-
 try:
-    if workflow.modifier.parent_modifier:  # the config files around belong to the workflow that imports this one
+    if SNAKEMAKE.is_module():  # the config files around belong to the workflow that imports this one
         STUDY = load_config(None, [], untyped(config))
     else:
-        changes = read_arguments(workflow.config_settings.config_args or [])
-        STUDY = load_config(Path("config/config.yaml"), list(map(Path, workflow.overwrite_configfiles)), changes)
+        changes = read_arguments(SNAKEMAKE.config_arguments())
+        STUDY = load_config(Path("config/config.yaml"), SNAKEMAKE.config_files(), changes)
     PLAN = catalog.plan_of(STUDY)
-    for name, arm in STUDY.own_arms.items():
-        method_file(name, arm)
+    PLAN.method_files(STUDY.own_arms)
 except StudyError as error:
     sys.exit(f"The config is refused.\n{error}")
 
@@ -35,6 +30,7 @@ POLICY = f"{OUT}/policies/{{task}}.json"
 TRAJECTORIES = f"{OUT}/trajectories/{{task}}/{{behaviour}}.json"
 TD = f"{OUT}/td/{{job}}.npz"
 CONFIG = f"{OUT}/config.json"
+STAR = f"{OUT}/{catalog.STAR}"
 THEORY = f"{OUT}/theory/seed{{seed}}.json"
 REPORT = {name: f"{OUT}/{name}" for name in ("report.html", "report.ipynb", "answer.txt", "provenance.json")}
 FINAL_OUTPUTS = [*(f"{OUT}/{name}" for name in catalog.artifacts(PLAN)), *REPORT.values()]
@@ -56,7 +52,7 @@ def stage(script, settings, paths, *also_reads, job_reads=lambda wildcards: []):
     """
 
     def file(wildcards):
-        return ROOT / "scripts" / f"{script(wildcards) if callable(script) else script}.py"
+        return HOME / "scripts" / f"{script(wildcards) if callable(script) else script}.py"
 
     def command(wildcards, input, output):
         return [
@@ -73,7 +69,7 @@ def stage(script, settings, paths, *also_reads, job_reads=lambda wildcards: []):
 
 
 def parts_of(experiments, *files):
-    """Scripts import these by name, which a digest cannot follow."""
+    """These files of some experiments. Scripts import them by name, which a digest cannot follow."""
     return [path for file in files for path in parts.files(experiments, file).values()]
 
 
@@ -97,7 +93,7 @@ def tables(names):
 
 
 def figure_files(*chapters):
-    return [f"{OUT}/figures/{name}.{kind}" for name in catalog.figures_of(*chapters) for kind in STUDY.figures.written]
+    return [f"{OUT}/{name}" for name in catalog.figure_files(STUDY, *chapters)]
 
 
 def captioned(chapter, file):
@@ -120,12 +116,6 @@ def branch_outputs(chapter):
     return tables(catalog.tables_of(chapter)) + figure_files(chapter)
 
 
-def config_settings(wildcards):
-    declared = {name: catalog.EXPERIMENTS[name] for name in EXPERIMENTS}
-    experiments = {name: {"chapter": each.chapter, "design": each.design} for name, each in declared.items()}
-    return {"config": STUDY.model_dump(), "experiments": experiments}
-
-
 def theory_settings(wildcards):
     sizes = STUDY.theory.model_dump(exclude={"enabled", "seeds"}) | {"engine": STUDY.engine}
     return {"sizes": sizes, "designs": catalog.designs(ON_CHAINS), "seed": int(wildcards.seed)}
@@ -143,19 +133,21 @@ def task_of(wildcards):
     return PLAN.policies[wildcards.task][0]
 
 
-def policy_settings(wildcards):
-    task, number = PLAN.policies[wildcards.task]
-    return {"task": task, "settings": PLAN.policy(task, number), "versions": package_versions(PLAN.tasks[task].kind)}
+def guarded(files):
+    """A user's files with their present digest, for a job to check that they have not been edited since."""
+    return {"files": list(map(str, files)), "digest": digest_of(files)}
 
 
-def trajectory_script(wildcards):
-    """A script each, so that an edit to the readers of logs reruns only logged tasks."""
-    return "logged_trajectories" if PLAN.tasks[task_of(wildcards)].log else "trajectories"
+def task_inputs(wildcards):
+    return guarded([file for files in PLAN.tasks[task_of(wildcards)].input_files.values() for file in files])
 
 
-def trajectory_settings(wildcards):
-    source, number = PLAN.trajectories[f"{wildcards.task}/{wildcards.behaviour}"]
-    return {"task": source.task, "collection": PLAN.collection(source, number)}
+def td_inputs(wildcards):
+    return guarded(PLAN.method_files(PLAN.jobs[wildcards.job].arms))
+
+
+def task_paths(wildcards, input, output):
+    return dict(input.items()) | stored(wildcards, input, output) | {"inputs": task_inputs(wildcards)}
 
 
 def td_trajectories(wildcards):
@@ -164,20 +156,14 @@ def td_trajectories(wildcards):
 
 
 def td_paths(wildcards, input, output):
-    """The device is among these, so that a change of machine or of `device` redoes no finished job."""
+    """The arguments of a TD job whose change reruns nothing. The device is one, so a new machine redoes no job."""
     trajectories = dict(zip(PLAN.jobs[wildcards.job].policies, input.trajectories))
-    code = code_digest(ROOT / "scripts/td.py", *td_reads(wildcards))
+    code = {"code": code_digest(HOME / "scripts/td.py", *td_reads(wildcards)), "inputs": td_inputs(wildcards)}
     place = {"device": device_of(wildcards.job), "gpu_is_optional": STUDY.device == "auto"}
-    return {"trajectories": trajectories, "out": output.results, "code": code} | place
-
-
-def td_settings(wildcards):
-    job, search = PLAN.jobs[wildcards.job], None
-    if job.search:
-        search = {"experiment": job.search, "design": catalog.EXPERIMENTS[job.search].design, "repeats": job.repeats}
-    return {"label": wildcards.job, "settings": list(map(vars, job.settings)), "search": search, "engine": STUDY.engine}
+    return {"trajectories": trajectories, "out": output.results} | code | place
 
 
 def td_reads(wildcards):
-    search = PLAN.jobs[wildcards.job].search
-    return parts_of([search], "search.py") if search else PLAN.method_files(wildcards.job)
+    """The code that a TD job imports by name: its search, or its methods."""
+    job = PLAN.jobs[wildcards.job]
+    return parts_of([job.search.experiment], "search.py") if job.search else PLAN.method_files(job.arms)

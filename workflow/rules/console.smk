@@ -25,7 +25,9 @@ def start_console(logs):
     shell_log = logs[0] if logs else os.devnull
     shell.prefix("set -euo pipefail; exec >/dev/null 2>>{shell_log:q}; ")
     jobs = {
-        job.jobid: ScheduledJob(job.rule.name, job_label(job), estimated_seconds(job), job.restart_times)
+        job.jobid: ScheduledJob(
+            job.rule.name, job_label(job), cost_of(job.rule.name, job.wildcards).seconds, job.restart_times
+        )
         for job in SNAKEMAKE.pending_jobs()
     }
     Watcher.current.begin(STUDY.study, jobs)

@@ -47,8 +47,8 @@ for chapter in STUDY.chapters:
             "summary"
         threads: 1
         resources:
-            mem_mb=growing(1000),
-            runtime=growing(5),
+            mem_mb=requested("figures", "megabytes"),
+            runtime=requested("figures", "minutes"),
         params:
             **figures_stage(chapter),
         shell:

@@ -7,7 +7,7 @@ rule policies:
 rule policy:
     """Train a task's policy, or link to it if the store has it."""
     input:
-        checked(POLICY, stored_by="policy"),
+        checked(POLICY, stored_by="policy", inputs=task_inputs),
     output:
         link=POLICY,
     log:
@@ -19,9 +19,13 @@ rule policy:
         "data"
     threads: 1
     resources:
-        mem_mb=growing(costs.POLICY_MEGABYTES),
-        runtime=growing(per_task(costs.policy_minutes)),
+        mem_mb=requested("policy", "megabytes"),
+        runtime=requested("policy", "minutes"),
     params:
-        **stage("policy", policy_settings, stored),
+        **stage(
+            lambda wildcards: PLAN.tasks[task_of(wildcards)].policy_script,
+            lambda wildcards: PLAN.policy_arguments(wildcards.task),
+            task_paths,
+        ),
     shell:
         RUN

@@ -18,14 +18,14 @@ rule report:
         "summary"
     threads: 1
     resources:
-        mem_mb=growing(1000),
-        runtime=growing(5),
+        mem_mb=requested("report", "megabytes"),
+        runtime=requested("report", "minutes"),
     params:
         **stage(
             "report",
             lambda wildcards: {},
-            lambda wildcards, input, output: {"source": str(ROOT / "report"), "folder": OUT},
-            *ROOT.glob("report/*.*"),
+            whole_folder,
+            *HOME.glob("report/*.*"),
             *PACKAGE.glob("report/templates/*"),
             *parts_of(EXPERIMENTS, "section.html", "figures.py"),
         ),

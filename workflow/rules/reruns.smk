@@ -29,17 +29,20 @@ def check_output(file, stored_by):
         print(f"{path} is not what its job wrote, so {outcome}.", file=sys.stderr)
 
 
-def checked(*outputs, stored_by=None):
+def checked(*outputs, stored_by=None, inputs=None):
     """Make a job rerun if one of its outputs has been changed, by way of an input function that gives no file.
 
     Snakemake calls it for each job that a command needs, before it decides which of them run. `stored_by` is the
-    name of a rule that takes over earlier work, whose jobs are told here if the user forced them.
+    name of a rule that takes over earlier work, whose jobs are told here if the user forced them. `inputs` gives
+    the user's files that a job reads; it reruns too if it saw them in another state.
     """
 
     def no_files(wildcards):
         if SNAKEMAKE.is_planning():
             for output in outputs:
-                check_output(output.format(**wildcards), stored_by)
+                check_output(file := output.format(**wildcards), stored_by)
+                if inputs and integrity.had_other_inputs(Path(OUT), Path(file), inputs(wildcards)["digest"]):
+                    SNAKEMAKE.force(file)
         return []
 
     return no_files

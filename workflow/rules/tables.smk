@@ -14,11 +14,7 @@ rule resolved_config:
         mem_mb=500,
         runtime=5,
     params:
-        **stage(
-            "resolved_config",
-            config_settings,
-            lambda wildcards, input, output: {"out": output.config},
-        ),
+        **stage("resolved_config", lambda wildcards: catalog.config_arguments(PLAN), whole_folder),
     shell:
         RUN
 
@@ -40,8 +36,8 @@ rule tables:
         "summary"
     threads: 1
     resources:
-        mem_mb=growing(costs.tables_megabytes(PLAN.curve_rows)),
-        runtime=growing(10),
+        mem_mb=requested("tables", "megabytes"),
+        runtime=requested("tables", "minutes"),
     params:
         **tables_stage(*TASK_CHAPTERS),
     shell:
@@ -65,8 +61,8 @@ rule claims:
         "summary"
     threads: 1
     resources:
-        mem_mb=growing(1000),
-        runtime=growing(5),
+        mem_mb=requested("claims", "megabytes"),
+        runtime=requested("claims", "minutes"),
     params:
         **stage("claims", lambda wildcards: {}, whole_folder, *parts_of(EXPERIMENTS, "claims.py")),
     shell:

@@ -2,12 +2,13 @@ rule td:
     """Every TD job."""
     input:
         expand(TD, job=PLAN.jobs),
+        [STAR] * STUDY.race.enabled,
 
 
 rule td_job:
     """Run all seeds of some settings on one task."""
     input:
-        checked(TD, stored_by="td_job"),
+        checked(TD, stored_by="td_job", inputs=td_inputs),
         trajectories=td_trajectories,
     output:
         results=TD,
@@ -19,10 +20,36 @@ rule td_job:
         td_group
     threads: 1
     resources:
-        mem_mb=growing(td_megabytes),
-        runtime=growing(td_minutes),
+        mem_mb=requested("td_job", "megabytes"),
+        runtime=requested("td_job", "minutes"),
         gpu=gpu_request,
     params:
-        **stage("td", td_settings, td_paths, job_reads=td_reads),
+        **stage("td", lambda wildcards: PLAN.td_arguments(wildcards.job), td_paths, job_reads=td_reads),
+    shell:
+        RUN
+
+
+rule star:
+    """Run the race's check on Baird's star."""
+    input:
+        checked(STAR),
+    output:
+        results=STAR,
+    log:
+        f"{OUT}/logs/star.log",
+    benchmark:
+        f"{OUT}/benchmarks/star.tsv"
+    group:
+        "short"
+    threads: 1
+    resources:
+        mem_mb=requested("star", "megabytes"),
+        runtime=requested("star", "minutes"),
+    params:
+        **stage(
+            "star",
+            lambda wildcards: {"design": catalog.EXPERIMENTS["race"].design},
+            lambda wildcards, input, output: {"out": output.results},
+        ),
     shell:
         RUN

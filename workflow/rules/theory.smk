@@ -18,8 +18,8 @@ rule theory_seed:
         "chains"
     threads: 1
     resources:
-        mem_mb=growing(costs.THEORY_MEGABYTES),
-        runtime=growing(costs.theory_minutes(STUDY.theory)),
+        mem_mb=requested("theory_seed", "megabytes"),
+        runtime=requested("theory_seed", "minutes"),
     params:
         **stage("theory", theory_settings, stored, *parts_of(ON_CHAINS, "runs.py")),
     shell:
@@ -42,8 +42,8 @@ rule theory_tables:
         "summary"
     threads: 1
     resources:
-        mem_mb=growing(1000),
-        runtime=growing(5),
+        mem_mb=requested("theory_tables", "megabytes"),
+        runtime=requested("theory_tables", "minutes"),
     params:
         **tables_stage("theory"),
     shell:

@@ -7,7 +7,7 @@ rule trajectories:
 rule collect:
     """Collect a policy's episodes, or link to them if the store has them."""
     input:
-        checked(TRAJECTORIES, stored_by="collect"),
+        checked(TRAJECTORIES, stored_by="collect", inputs=task_inputs),
         policy=POLICY,
     output:
         link=TRAJECTORIES,
@@ -20,13 +20,13 @@ rule collect:
         "data"
     threads: 1
     resources:
-        mem_mb=growing(collection_megabytes),
-        runtime=growing(per_task(costs.collection_minutes)),
+        mem_mb=requested("collect", "megabytes"),
+        runtime=requested("collect", "minutes"),
     params:
         **stage(
-            trajectory_script,
-            trajectory_settings,
-            lambda wildcards, input, output: {"policy": input.policy, "store": STORE, "link": output.link},
+            lambda wildcards: PLAN.tasks[task_of(wildcards)].data_script,
+            lambda wildcards: PLAN.collection_arguments(f"{wildcards.task}/{wildcards.behaviour}"),
+            task_paths,
         ),
     shell:
         RUN

@@ -1,11 +1,14 @@
-"""Arms compared seed by seed, at the last step.
+"""The comparison of two arms, seed by seed at the last step. It reads the table of runs, for a study's tables and for
+`Study.compare` alike.
 
 An `outcome` is `lower` or `higher`, for the arm's error against the baseline's, or else says why it is neither:
 `undecided`, `tie`, `untested` (see `no_power`), `control` (the arms are the same) or `unmeasured` (no true values, or
 a metric that needs weights which a method does not show).
 """
 
+import math
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,81 +17,99 @@ import numpy as np
 import pandas as pd
 
 from neural_td.analysis.results import ALL_TASKS
-from neural_td.analysis.runs import Finished
-from neural_td.analysis.statistics import LEVEL, TIE, holm, log_ratios, ratio_test, variance_split
+from neural_td.analysis.statistics import LEVEL, TIE, by_unit, counts, holm, log_ratios, ratio_test, variance_split
 from neural_td.core.arrays import Floats
 from neural_td.core.metrics import METRICS
+from neural_td.core.settings import RUN_FIELDS
+from neural_td.methods import method_named
 
 COMPARED_METRICS = [name for name, metric in METRICS.items() if metric.compared]
 # Holm's correction covers the cells that answer one question.
 FAMILY = ["experiment", "arm", "baseline", "metric"]
 CELL = ["experiment", "variant", "task", "depth", "width"]
 _PAPERS = ("constant", "decaying")
-# An arm has learned if it beats the best constant, or at least cuts its first error to this share.
-_LEARNED = 0.9
 
-
-def _learns(arm: Finished) -> bool:
-    metric = "value_error" if arm.has("value_error") else "bellman_error"
-    goals = np.maximum(_LEARNED * arm.curve(metric)[:, 0], arm.result.constant_errors[metric])
-    return bool(np.any(arm.final(metric) < goals))
+_Runs = dict[str, Any]  # one arm's runs in one cell: an array for each column
 
 
 @dataclass(frozen=True)
 class Pair:
-    arm: Finished
-    baseline: Finished
+    """Two arms' runs in one cell, on the same seeds. `swept` is the cell's value of each swept key."""
+
+    arm: _Runs
+    baseline: _Runs
+    swept: dict[str, Any]
 
     @property
     def control(self) -> bool:
-        """The two arms have the same setting, so the cell is evidence for neither."""
-        return self.arm.cell.setting == self.baseline.cell.setting
+        """Whether the two arms have the same setting, so that the cell is evidence for neither."""
+        return np.array_equal(self.arm["setting"], self.baseline["setting"])
 
-    @property
+    @cached_property
     def labels(self) -> dict[str, Any]:
-        labels = {key: value for key, value in self.arm.labels.items() if key != "radius"}
+        labels = {key: self.arm[key][0] for key in (*CELL, "arm")} | self.swept
         labels |= {"radius": labels["base_radius"]} if "base_radius" in labels else {}
-        return labels | {"baseline": self.baseline.cell.arm}
+        if labels["width"] == math.inf and not labels["variant"]:  # a decaying ball is a point there: pool it apart
+            labels["variant"] = "infinite width"
+        return labels | {"baseline": self.baseline["arm"][0]}
+
+    @cached_property
+    def _methods(self) -> list[Any]:
+        return [method_named(runs["method"][0]) for runs in (self.arm, self.baseline)]
 
     def has(self, metric: str) -> bool:
-        return self.arm.has(metric) and self.baseline.has(metric)
+        """Whether both arms measure a metric."""
+        possible = metric in self.arm and (self.arm["has_true_values"].all() or not METRICS[metric].needs_true_values)
+        return bool(possible and all(each.measures(metric) for each in self._methods))
 
     def logs(self, metric: str) -> Floats:
         """The log ratio of each seed."""
-        return log_ratios(self.arm.final(metric), self.baseline.final(metric))
+        return log_ratios(self.arm[metric], self.baseline[metric])
 
     @cached_property
     def no_power(self) -> str:
         """Why this cell cannot tell the arms apart, if it cannot."""
-        if self.arm.diverged == self.baseline.diverged == self.arm.counts["seeds"]:
+        if self.arm["diverged"].all() and self.baseline["diverged"].all():
             return "every run diverged"
         same = not any(self.logs(metric).any() for metric in COMPARED_METRICS if self.has(metric))
-        in_balls = not (self.arm.cell.setting.method or self.baseline.cell.setting.method)
+        in_balls = all(each.takes_ball for each in self._methods)
         reasons = {
             "neither ball binds" if in_balls else "the runs are the same": same and not self.control,
-            "neither arm learns": not (_learns(self.arm) or _learns(self.baseline)),
+            "neither arm learns": not (self.arm["learned"].any() or self.baseline["learned"].any()),
         }
         return " and ".join(reason for reason, holds in reasons.items() if holds)
 
     def gap(self) -> Floats:
         """The differences in the mean squared offset error and value error, as shares of the larger value error."""
         arm, baseline = (
-            np.array([np.mean(each.final(metric) ** 2) for metric in ("offset_error", "value_error")])
-            for each in (self.arm, self.baseline)
+            np.array([np.mean(runs[metric] ** 2) for metric in ("offset_error", "value_error")])
+            for runs in (self.arm, self.baseline)
         )
         return (arm - baseline) / max(arm[1], baseline[1], 1e-300)
 
 
-def pairs(finished: list[Finished], baseline: str = "constant") -> list[Pair]:
-    """In each cell, `constant` against `decaying` as the paper has it, and every other arm against the baseline."""
-    places: dict[tuple[Any, ...], dict[str, Finished]] = defaultdict(dict)
-    for each in finished:
-        places[tuple(each.labels[key] for key in CELL)][each.cell.arm] = each
+def _cells(runs: pd.DataFrame) -> Iterator[dict[str, _Runs]]:
+    """Split a table of runs into cells, each with its arms by name."""
+    settings = pd.util.hash_pandas_object(runs.filter([*RUN_FIELDS, "tuned"]), index=False)
+    runs = runs.assign(setting=settings, diverged=runs["status"] == "diverged", method=runs["method"].fillna(""))
+    columns, cells = {name: runs[name].to_numpy() for name in runs}, defaultdict[Any, Any](dict)
+    for (*cell, arm), rows in sorted(runs.groupby([*CELL, "arm"]).indices.items(), key=lambda each: each[1][0]):
+        cells[*cell][arm] = {name: column[rows] for name, column in columns.items()}
+    yield from cells.values()
+
+
+def pairs(runs: pd.DataFrame, swept: Sequence[str], baseline: str = "constant", arm: str | None = None) -> list[Pair]:
+    """Pair `arm` with the baseline in each cell where both ran on the same seeds.
+
+    Without an arm, pair `constant` with `decaying` as the paper does, and every other arm with the baseline.
+    """
     found = []
-    for arms in places.values():
+    for arms in _cells(runs):
         names = [_PAPERS] if set(_PAPERS) <= set(arms) else []
         names += [(name, baseline) for name in arms if name != baseline and {name, baseline} != set(_PAPERS)]
-        found += [Pair(arms[arm], arms[other]) for arm, other in names or [(baseline, baseline)]]
+        for one, other in [(arm, baseline)] if arm else names or [(baseline, baseline)]:
+            if {one, other} <= set(arms) and np.array_equal(arms[one]["seed"], arms[other]["seed"]):
+                found.append(Pair(arms[one], arms[other], {key: arms[one][key][0] for key in swept}))
     return found
 
 
@@ -101,31 +122,31 @@ def _shared_reason(members: list[Pair]) -> str:
 
 
 def _compared(members: list[Pair], metric: str) -> dict[str, Any]:
-    """The test over some cells. They share their seeds, so each seed is averaged over them first.
+    """Test the ratio over some cells. They share their seeds, so each seed is averaged over them first.
 
     A value error squared is the offset error squared plus the shape error squared, and `offset_share` is the first's
     part in the gap between the arms.
     """
-    first = members[0].arm
+    policies = members[0].arm["policy"]
 
     def logs(name: str) -> Floats:
         with np.errstate(invalid="ignore"):
             return np.mean([pair.logs(name) for pair in members], axis=0)
 
-    row: dict[str, Any] = ratio_test(first.by_unit(logs(metric))) | variance_split(logs(metric), first.result.policies)
+    row: dict[str, Any] = ratio_test(by_unit(logs(metric), policies)) | variance_split(logs(metric), policies)
     row |= {"shape_ratio": np.nan, "offset_share": np.nan}
     if not members[0].has(metric):
         row = dict.fromkeys(row, np.nan)
-    elif metric == "value_error":
+    elif metric == "value_error" and members[0].has("shape_error"):
         offset, whole = np.sum([pair.gap() for pair in members], axis=0)
-        row["shape_ratio"] = ratio_test(first.by_unit(logs("shape_error")))["ratio"]
+        row["shape_ratio"] = ratio_test(by_unit(logs("shape_error"), policies))["ratio"]
         row["offset_share"] = offset / whole if whole else np.nan
-    return {"metric": metric} | row | first.counts | {"no_power": _shared_reason(members)}
+    return {"metric": metric} | row | counts(policies) | {"no_power": _shared_reason(members)}
 
 
-def _outcomes(table: pd.DataFrame, p_values: pd.Series, control: pd.Series, measured: pd.Series) -> Any:
+def _outcomes(table: pd.DataFrame, p_values: pd.Series, control: pd.Series) -> Any:
     cases = {
-        "unmeasured": ~measured,
+        "unmeasured": ~table["measured"],
         "control": control,
         "untested": table["no_power"] != "",
         "tie": (table["ci_low"] >= 1 - TIE) & (table["ci_high"] <= 1 + TIE),
@@ -135,33 +156,25 @@ def _outcomes(table: pd.DataFrame, p_values: pd.Series, control: pd.Series, meas
     return np.select(list(cases.values()), list(cases), "undecided")
 
 
-def comparison_table(compared: list[Pair]) -> pd.DataFrame:
-    """A row per cell and metric, with Holm's correction."""
+def comparison_table(compared: list[Pair], metrics: Sequence[str] = COMPARED_METRICS) -> pd.DataFrame:
+    """Make a row per cell and metric. Holm's correction counts the cells that are tested, and no control."""
     table = pd.DataFrame(
         pair.labels
         | _compared([pair], metric)
-        | {
-            "arm_diverged": pair.arm.diverged,
-            "baseline_diverged": pair.baseline.diverged,
-            "control": pair.control,
-            "measured": pair.has(metric),
-            "capped": pair.arm.result.capped or pair.baseline.result.capped,
-        }
+        | {"arm_diverged": pair.arm["diverged"].sum(), "baseline_diverged": pair.baseline["diverged"].sum()}
+        | {"control": pair.control, "measured": pair.has(metric)}
+        | {"capped": pair.arm["capped"].any() or pair.baseline["capped"].any()}
         for pair in compared
-        for metric in COMPARED_METRICS
+        for metric in metrics
     )
     tested = table[~table["control"] & table["measured"]]
     table["p_holm"] = tested.groupby(FAMILY)["p_value"].transform(lambda p: holm(p.to_numpy()))
-    table["outcome"] = _outcomes(table, table["p_holm"], table["control"], table["measured"])
+    table["outcome"] = _outcomes(table, table["p_holm"], table["control"])
     return table.drop(columns=["direction", "measured"])
 
 
-def _all_have(members: list[Pair], key: str, value: Any) -> bool:
-    return all(pair.arm.swept[key] == value for pair in members)
-
-
 def pooled_table(compared: list[Pair]) -> pd.DataFrame:
-    """Ratios over the cells of each task, and of all tasks."""
+    """Make a row per metric for the cells of each task together, and for those of all tasks."""
     pools: dict[tuple[str, ...], list[Pair]] = defaultdict(list)
     keys = ["experiment", "variant", "task", "arm", "baseline"]
     for pair in compared:
@@ -169,18 +182,12 @@ def pooled_table(compared: list[Pair]) -> pd.DataFrame:
             pools[tuple(labels[key] for key in keys)].append(pair)
     rows = []
     for pool, members in pools.items():
+        shared = {key: x for key, x in members[0].swept.items() if all(pair.swept[key] == x for pair in members)}
         for metric in COMPARED_METRICS:
             measured = [pair for pair in members if pair.has(metric)]
             tested = [pair for pair in measured if not pair.control]
-            counts = {"cells": len(tested), "measured": bool(measured)}
-            swept = {key: value for key, value in members[0].arm.swept.items() if _all_have(members, key, value)}
-            rows.append(dict(zip(keys, pool, strict=True)) | swept | _compared(tested or members, metric) | counts)
+            found = _compared(tested or members, metric) | {"cells": len(tested), "measured": bool(measured)}
+            rows.append(dict(zip(keys, pool, strict=True)) | shared | found)
     table = pd.DataFrame(rows)
-    table["outcome"] = _outcomes(table, table["p_value"], table["cells"] == 0, table["measured"])
+    table["outcome"] = _outcomes(table, table["p_value"], table["cells"] == 0)
     return table.drop(columns=["direction", "measured"])
-
-
-def comparison_tables(finished: list[Finished], baseline: str = "constant") -> dict[str, Any]:
-    """These cells' rows of the two tables of comparisons."""
-    compared = pairs(finished, baseline)
-    return {"comparison.csv": comparison_table(compared), "pooled_comparison.csv": pooled_table(compared)}

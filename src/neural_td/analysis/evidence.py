@@ -6,25 +6,41 @@ from typing import Any
 
 import pandas as pd
 
+from neural_td.analysis.comparison import comparison_table, pairs, pooled_table
+from neural_td.analysis.results import where
 from neural_td.analysis.runs import Finished
 from neural_td.config import StudyConfig
 from neural_td.files import read_json
 from neural_td.pipeline.artifacts import Design
 from neural_td.pipeline.store import entry_of
+from neural_td.tasks.episodes import Episodes
 
 Tables = dict[str, Any]  # DataFrames or LaTeX by file name; where experiments give the same name, rows are joined
 
 
 @dataclass(frozen=True)
 class Evidence:
+    """A study's results: each cell with its curves in `finished`, and a row for each run in `runs`."""
+
     study: StudyConfig
     folder: Path
     design: Design
     finished: list[Finished]
+    runs: pd.DataFrame
 
     def of(self, *experiments: str) -> list[Finished]:
         """The cells of these experiments, with their results."""
         return [each for each in self.finished if each.cell.experiment in experiments]
+
+    def compared(self, baseline: str = "constant", runs: pd.DataFrame | None = None, **wanted: Any) -> Tables:
+        """Compare the arms on the wanted rows of the study's runs, or of `runs`, cell by cell and pooled."""
+        found = pairs(where(self.runs if runs is None else runs, **wanted), self.study.swept_columns, baseline)
+        return {"comparison.csv": comparison_table(found), "pooled_comparison.csv": pooled_table(found)}
+
+    def held_out(self, finished: Finished) -> Episodes:
+        """The held-out episodes of a cell's first policy."""
+        name = finished.cell.source.trajectories(finished.cell.setting.replicates.first_policy)
+        return Episodes.load(entry_of(self.folder / "trajectories" / f"{name}.json") / "held_out.npz")
 
     def on_chains(self, experiment: str) -> pd.DataFrame:
         """The rows that an experiment's `runs.py` gave, with a column for the seed."""

@@ -1,5 +1,6 @@
-"""Read a study of release 0.1.0 (format 1), which recorded less than today's do. This must never change."""
+"""Read studies of earlier formats, which recorded less than today's do. What this makes of them must never change."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -61,3 +62,20 @@ def upgraded(table: pd.DataFrame) -> pd.DataFrame:
     if "verdict" in table:
         added |= {"reason": "", "control": "", "rows": "[]", "evidence": table["id"].map(_EVIDENCE)}
     return table.assign(**{name: value for name, value in added.items() if name not in table})
+
+
+def upgraded_runs(runs: pd.DataFrame, table: Callable[[str], pd.DataFrame]) -> pd.DataFrame:
+    """Add the columns that a comparison reads, and format 2 or 1 lacks. `table` reads the study's other tables.
+
+    An arm counts as having learned unless a stored comparison says that neither it nor its partner did.
+    """
+    if "learned" in runs:
+        return runs
+    truth = table("final_summary.parquet").query("metric == 'value_error'").groupby("task")["best_constant"].first()
+    cell = ["experiment", "variant", "task", "depth", "width"]
+    stored = upgraded(table("comparison.csv")).replace({"variant": {"infinite width": ""}})
+    idle = stored[stored["no_power"].str.contains("neither arm learns")]
+    idle = {key for side in ("arm", "baseline") for key in idle[[*cell, side]].itertuples(index=False, name=None)}
+    learned = [key not in idle for key in runs[[*cell, "arm"]].itertuples(index=False, name=None)]
+    lacking = {name: value for name, value in {"policy": 0, "method": ""}.items() if name not in runs}
+    return runs.assign(**lacking, learned=learned, has_true_values=runs["task"].map(truth).notna())

@@ -43,6 +43,7 @@ class Results:
         recorded = _config_file(folder).get("experiments") or released_experiments(self.study)
         self.designs = {name: Design(**entry["design"]) for name, entry in recorded.items()}
         self._chapters = {name: entry["chapter"] for name, entry in recorded.items()}
+        self.format_version = _config_file(folder)["format_version"]
         self._tables: dict[str, pd.DataFrame] = {}
 
     @property

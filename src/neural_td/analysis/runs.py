@@ -1,26 +1,26 @@
 """The per-seed tables: a row per run, and a row per run and checkpoint."""
 
 import hashlib
-from dataclasses import dataclass, replace
+import json
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from neural_td.analysis.statistics import by_unit
+from neural_td.analysis.statistics import by_unit, counts
 from neural_td.config import StudyConfig
 from neural_td.core.arrays import Flags, Floats
-from neural_td.core.metrics import METRICS
+from neural_td.core.metrics import METRICS, leading_error
+from neural_td.core.settings import RUN_PARTS, Setting
 from neural_td.engines.outcome import diverged
+from neural_td.methods import method_of
 from neural_td.study.cells import Cell, Search
 from neural_td.study.results import Result, load_results
-from neural_td.study.settings import Setting
 
-_NOT_OF_A_RUN = (
-    *("first_seed", "seeds", "first_policy", "policies", "keep_values"),
-    *("tune", "tuning_trials", "step_factor", "timed"),
-)
+# A run has learned if it beats the best constant prediction, or at least cuts its first error to this share.
+_LEARNED = 0.9
 
 
 @dataclass(frozen=True)
@@ -29,141 +29,103 @@ class Finished:
 
     cell: Cell
     result: Result
-    swept_keys: tuple[str, ...] = ()  # the study's
-
-    @property
-    def swept(self) -> dict[str, Any]:
-        """Its value of each swept key. The study's radius is `base_radius`, since `radius` is the arm's own."""
-        own, setting = dict(self.cell.swept), self.cell.setting
-        values = {
-            key: own.get(key, None if key == "radius" else getattr(setting, key, None)) for key in self.swept_keys
-        }
-        return {"base_radius" if key == "radius" else key: value for key, value in values.items()}
+    swept_columns: tuple[str, ...] = ()  # the study's
 
     @property
     def as_run(self) -> list[Setting]:
         """Each seed's setting, with what tuning chose for it."""
-        chosen = self.result.chosen or [{}] * len(self.result.policies)
-        return [self.cell.setting.as_run(each) for each in chosen]
+        return [self.cell.setting.with_choice(each) for each in self.result.chosen or [{}] * len(self.result.policies)]
 
     @property
     def labels(self) -> dict[str, Any]:
-        cell, setting = self.cell, self.cell.setting
-        return {
-            "experiment": cell.experiment,
-            "variant": cell.variant,
-            "task": cell.source.task,
-            "depth": setting.depth,
-            "width": setting.width,
-            "arm": cell.arm,
-            "radius": np.nan if setting.radius is None else setting.radius,
-        } | self.swept
+        """The columns that identify the cell, and its value of each swept key."""
+        cell, known = self.cell, self.cell.setting.flat()
+        labels: dict[str, Any] = {"experiment": cell.experiment, "variant": cell.variant, "task": cell.source.task}
+        labels |= {"depth": known["depth"], "width": known["width"], "arm": cell.arm}
+        labels |= {"radius": np.nan if known["radius"] is None else known["radius"]}
+        known |= dict(cell.swept) | {"base_radius": dict(cell.swept).get("radius")}
+        return labels | {key: known.get(key) for key in self.swept_columns}
 
     def curve(self, metric: str) -> Floats:
-        """Indexed [seed, checkpoint]."""
+        """A metric's values, indexed [seed, checkpoint]."""
         return self.result.curves[metric]
-
-    def has(self, metric: str) -> bool:
-        """A log without returns has no true values, and a method that is a class shows only its predictions."""
-        if self.cell.setting.model == "method" and not METRICS[metric].best_constant:
-            return False
-        return not METRICS[metric].needs_true_values or bool(
-            np.isfinite(self.result.constant_errors["value_error"]).all()
-        )
 
     def final(self, metric: str) -> Floats:
         return self.curve(metric)[:, -1]
 
-    @property
-    def diverged(self) -> int:
-        return int(self.lost[:, -1].sum())
+    def has(self, metric: str) -> bool:
+        """Whether its method measures a metric, and its task has the true values that the metric may need."""
+        possible = self.result.has_true_values or not METRICS[metric].needs_true_values
+        return possible and method_of(self.cell.setting).measures(metric)
 
     @property
-    def lost(self) -> Flags:
+    def diverged_by(self) -> Flags:
         """Whether each seed has diverged by each checkpoint."""
         return diverged(self.result.curves)
 
     @property
+    def diverged(self) -> int:
+        return int(self.diverged_by[:, -1].sum())
+
+    @property
     def counts(self) -> dict[str, int]:
-        return {"seeds": len(self.result.policies), "policies": len(set(self.result.policies.tolist()))}
+        return counts(self.result.policies)
 
     def by_unit(self, samples: Floats) -> Floats:
-        """From an entry per seed to one per unit of evidence."""
+        """Average an entry per seed into one per unit of evidence."""
         return by_unit(samples, self.result.policies)
 
 
-def gather(cells: list[Cell], folder: Path, study: StudyConfig) -> list[Finished]:
-    results = {job: load_results(folder / "td" / f"{job}.npz")[0] for job in {cell.job for cell in cells}}
-    return [Finished(cell, results[cell.job][cell.setting], tuple(study.sweep)) for cell in cells]
+def gather(cells: list[Cell], searches: list[Search], folder: Path, study: StudyConfig) -> list[Finished]:
+    """Load the results of some cells, and then of the cells that some searches made."""
+    jobs = {each.job for each in cells} | {each.job for each in searches}
+    stored = {job: load_results(folder / "td" / f"{job}.npz") for job in jobs}
+    made = [
+        Cell(search.experiment, role.variant, search.source, role.arm, role.setting, search.job)
+        for search in searches
+        for role in stored[search.job][1]
+    ]
+    return [Finished(cell, stored[cell.job][0][cell.setting], tuple(study.swept_columns)) for cell in cells + made]
 
 
-def gather_searches(searches: list[Search], folder: Path, study: StudyConfig) -> list[Finished]:
-    finished = []
-    for search in searches:
-        results, roles = load_results(folder / "td" / f"{search.job}.npz")
-        for variant, arm, setting in roles:
-            cell = Cell(search.experiment, variant, search.source, arm, setting, search.job)
-            finished.append(Finished(cell, results[setting], tuple(study.sweep)))
-    return finished
-
-
-def joined(parts: list[Finished]) -> Finished:
-    """One cell from its parts on several policies. It has the first part's setting."""
-    results = [each.result for each in parts]
-
-    def by_name(field: str) -> dict[str, Floats]:
-        tables = [getattr(each, field) for each in results]
-        return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
-
-    result = replace(
-        results[0],
-        curves=by_name("curves"),
-        constant_errors=by_name("constant_errors"),
-        policies=np.concatenate([each.policies for each in results]),
-        start_gradients=np.concatenate([each.start_gradients for each in results]),
-        capped=any(each.capped for each in results),
-    )
-    return replace(parts[0], result=result)
-
-
-def _run_id(*identity: Any) -> int:
+def _run_id(identity: Any) -> int:
     """63 bits of a digest, so that a run keeps its id as its study grows, and shares it with no run of another."""
-    return int.from_bytes(hashlib.sha256(repr(identity).encode()).digest()[:8]) >> 1
+    return int.from_bytes(hashlib.sha256(json.dumps(identity).encode()).digest()[:8]) >> 1
 
 
 def runs_table(finished: list[Finished], study: StudyConfig) -> pd.DataFrame:
-    """`policy` is a policy's number in the study, and `policy_seed` the seed of its training."""
+    """Make a row per run. `policy` is a policy's number in the study, and `policy_seed` the seed of its training."""
     rows: list[dict[str, Any]] = []
     first_seeds = {name: task.policy.seed for name, task in study.all_tasks.items()}
     for each in finished:
-        cell, result = each.cell, each.result
+        cell, result, labels = each.cell, each.result, {"study": study.study} | each.labels
         made = {"engine": result.engine, "device": result.device, "capped": result.capped}
         made |= {"stochastic": cell.source.stochastic, "tuned": bool(result.chosen)}
-        for index, (seed, setting) in enumerate(zip(cell.setting.seed_range, each.as_run, strict=True)):
+        made |= {"has_true_values": result.has_true_values}
+        metric, lost = leading_error(result.has_true_values), each.diverged_by[:, -1]
+        goals = np.maximum(_LEARNED * each.curve(metric)[:, 0], result.constant_errors[metric])
+        for index, (seed, setting) in enumerate(zip(cell.setting.replicates.seed_range, each.as_run, strict=True)):
             policy = int(result.policies[index])
-            run_id = _run_id(
-                study.study, cell.experiment, cell.variant, cell.source, cell.arm, setting.alone(seed, policy)
+            run = setting.flat(*RUN_PARTS) | {"settings": str(setting.algorithm.settings)}
+            own: dict[str, Any] = {"policy": policy, "policy_seed": first_seeds[cell.source.task] + policy}
+            own["seed"] = seed
+            run_id = _run_id([study.study, cell.experiment, cell.variant, cell.source.task, cell.arm, run, own])
+            own["status"] = "diverged" if lost[index] else "completed"
+            own["learned"] = each.final(metric)[index] < goals[index]
+            own |= {name: each.final(name)[index] for name in METRICS}
+            rows.append(
+                {"run_id": run_id} | labels | run | made | own | {"start_gradient": result.start_gradients[index]}
             )
-            settings = {key: value for key, value in vars(setting).items() if key not in _NOT_OF_A_RUN}
-            own: dict[str, Any] = {
-                "policy": policy,
-                "policy_seed": first_seeds[cell.source.task] + policy,
-                "seed": seed,
-            }
-            own["status"] = "diverged" if each.lost[index, -1] else "completed"
-            final = {metric: each.final(metric)[index] for metric in METRICS}
-            final["start_gradient"] = result.start_gradients[index]
-            rows.append({"run_id": run_id, "study": study.study} | each.labels | settings | made | own | final)
     return pd.DataFrame(rows).astype({"radius": float, "path_steps": float})
 
 
 def curves_table(finished: list[Finished], runs: pd.DataFrame) -> pd.DataFrame:
-    """`runs` is `runs_table` of `finished`."""
-    checkpoints = [each.cell.setting.checkpoints for each in finished for _ in each.cell.setting.seed_range]
+    """Make a row per run and checkpoint. `runs` is the `runs_table` of `finished`."""
+    checkpoints = [each.cell.setting.objective.checkpoints for each in finished for _ in each.result.policies]
     table = runs[["run_id", "study", *finished[0].labels, "policy_seed", "seed"]]
     table = table.iloc[np.repeat(runs.index, list(map(len, checkpoints)))].reset_index(drop=True)
     table["step"] = np.concatenate(checkpoints)
     for metric in METRICS:
         table[metric] = np.concatenate([each.curve(metric).ravel() for each in finished])
-    table["diverged"] = np.concatenate([each.lost.ravel() for each in finished])
+    table["diverged"] = np.concatenate([each.diverged_by.ravel() for each in finished])
     return table

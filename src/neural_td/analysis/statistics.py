@@ -20,6 +20,10 @@ class Interval(NamedTuple):
     ci_low: Any
     ci_high: Any
 
+    def columns(self, name: str = "mean") -> dict[str, Any]:
+        """As a table's columns, with the estimate under `name`."""
+        return {name: self.estimate, "ci_low": self.ci_low, "ci_high": self.ci_high}
+
 
 def by_unit(samples: Floats, policies: Any) -> Floats:
     """From an entry per seed to one per unit: each policy's mean, or the seeds as they are under one policy."""
@@ -44,6 +48,11 @@ def variance_split(samples: Floats, policies: Any) -> dict[str, float]:
     return {"policy_sd": float(np.sqrt(max(between - within, 0) / typical_size)), "seed_sd": float(np.sqrt(within))}
 
 
+def counts(policies: Any) -> dict[str, int]:
+    """The numbers of seeds and of policies, given each seed's policy."""
+    return {"seeds": len(policies), "policies": len(np.unique(policies))}
+
+
 def unit_count(rows: Any) -> Any:
     """For rows of a table, how many units their intervals are over."""
     return np.where(rows["policies"] > 1, rows["policies"], rows["seeds"])
@@ -63,9 +72,11 @@ def mean_interval(samples: Floats) -> Interval:
     return Interval(mean, mean - half, mean + half)
 
 
-def geometric_interval(samples: Floats) -> Interval:
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return Interval(*np.exp(mean_interval(np.log(samples))))
+def geometric_interval(samples: Floats, policies: Any = None) -> Interval:
+    """The geometric mean, with Student's interval taken in logarithms. Given each seed's policy, it is over units."""
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        logs = np.log(samples)
+        return Interval(*np.exp(mean_interval(logs if policies is None else by_unit(logs, policies))))
 
 
 def share_interval(successes: Any) -> Interval:

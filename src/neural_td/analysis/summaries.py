@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from neural_td.analysis.runs import Finished
-from neural_td.analysis.statistics import mean_interval
+from neural_td.analysis.statistics import Interval, geometric_interval, mean_interval
+from neural_td.core.arrays import Floats
 from neural_td.core.metrics import METRICS, SURFACE
 from neural_td.files import read_json
 from neural_td.pipeline.store import entry_of
@@ -15,43 +16,51 @@ from neural_td.study.plan import Plan
 from neural_td.tasks.episodes import Episodes
 
 
+def _mean(cell: Finished, metric: str, samples: Floats) -> Interval:
+    """Average over a cell's seeds. An error is positive, so its mean is geometric and its interval stays above 0."""
+    if METRICS[metric].compared:
+        return geometric_interval(samples, cell.result.policies)
+    return mean_interval(cell.by_unit(samples))
+
+
 def curve_summary(finished: list[Finished]) -> pd.DataFrame:
-    """A mean ends where its first seed diverges."""
+    """Make a row per cell, metric and checkpoint. A mean ends where its first seed diverges."""
     parts = []
     for each in finished:
-        counts = each.counts | {"diverged": each.lost.sum(axis=0)}
+        counts = each.counts | {"diverged": each.diverged_by.sum(axis=0)}
         for metric in METRICS:
-            mean, low, high = np.array(mean_interval(each.by_unit(each.curve(metric))), np.float32)
-            columns = {"metric": metric, "step": each.cell.setting.checkpoints}
-            parts.append(pd.DataFrame(each.labels | columns | {"mean": mean, "ci_low": low, "ci_high": high} | counts))
+            with np.errstate(over="ignore"):
+                found = Interval(*np.array(_mean(each, metric, each.curve(metric)), np.float32))
+            columns = {"metric": metric, "step": each.cell.setting.objective.checkpoints}
+            parts.append(pd.DataFrame(each.labels | columns | found.columns() | counts))
     return pd.concat(parts, ignore_index=True)
 
 
 def final_summary(finished: list[Finished]) -> pd.DataFrame:
+    """Make a row per cell and metric, at the last step."""
     rows = []
     for each in finished:
-        constants = {name: each.by_unit(errors).mean() for name, errors in each.result.constant_errors.items()}
+        constants = {name: _mean(each, name, x).estimate for name, x in each.result.constant_errors.items()}
         on_surface = each.curve("distance_ratio")[:, 1:] >= SURFACE
         facts = {
-            "step_size": float(np.median([setting.step_size for setting in each.as_run])),
-            "split": each.cell.setting.split,
+            "step_size": float(np.median([setting.algorithm.step_size for setting in each.as_run])),
+            "split": each.cell.setting.objective.split,
             **each.counts,
             "diverged": each.diverged,
             "capped": each.result.capped,
             "checkpoints_on_surface": on_surface.mean() if each.has("distance") else np.nan,
         }
         for metric in METRICS:
-            mean, low, high = mean_interval(each.by_unit(each.final(metric)))
-            values = {"mean": mean, "ci_low": low, "ci_high": high, "best_constant": constants.get(metric, np.nan)}
-            rows.append(each.labels | {"metric": metric} | values | facts)
+            found = _mean(each, metric, each.final(metric)).columns() | {"best_constant": constants.get(metric, np.nan)}
+            rows.append(each.labels | {"metric": metric} | found | facts)
     return pd.DataFrame(rows)
 
 
 def policies_table(plan: Plan, folder: Path) -> pd.DataFrame:
-    """A row per policy. `coverage` is the share of held-out rows whose return is known."""
+    """Make a row per policy. `coverage` is the share of held-out rows whose return is known."""
     rows, order = [], list(plan.tasks)
     for file, (name, number) in sorted(plan.policies.items(), key=lambda each: (order.index(each[1][0]), each[1][1])):
-        task = plan.tasks[name]
+        task = plan.tasks[name].config
         link = folder / "trajectories" / f"{Source(name, task.stochastic).trajectories(number)}.json"
         returns, _ = Episodes.load(entry_of(link) / "held_out.npz").returns(plan.study.gamma)
         labels = {"task": name, "policy_seed": task.policy.seed + number, "env_id": task.env_id or "(log)"}

@@ -16,7 +16,7 @@ from neural_td.config import parse_config
 from neural_td.errors import StudyError
 from neural_td.files import read_json
 from neural_td.pipeline.artifacts import check_version
-from neural_td.pipeline.integrity import matches
+from neural_td.pipeline.integrity import leftovers, matches
 from neural_td.pipeline.records import PROVENANCE
 
 _LABELS = (
@@ -38,7 +38,7 @@ _FATES = ["diverged", "completed"]
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Agreement:
     verdict: str  # identical, statistically consistent, different or not comparable
     where: list[str]
 
@@ -59,7 +59,9 @@ def _recorded_tables(folder: Path) -> set[str]:
 
 
 def faults(folder: Path) -> Iterator[str]:
-    """A line for each recorded file that is missing or has changed."""
+    """A line for each recorded file that is missing or has changed, or is left from an earlier config."""
+    for path in leftovers(folder, _provenance(folder)["artifacts"]):
+        yield f"an earlier config left {path.relative_to(folder)}"
     for name, record in _provenance(folder)["artifacts"].items():
         path = folder / name
         if not path.exists():
@@ -71,10 +73,14 @@ def faults(folder: Path) -> Iterator[str]:
 def _p_values(rows: pd.DataFrame, column: str, seeds: int) -> np.ndarray:
     """Welch's two-sided tests of equal means, with standard errors read from the intervals."""
     means, variances, freedoms = [], [], []
-    scale = np.log if column in ("ratio", "needed_radius") else np.asarray
+    sides = {
+        side: rows[[name + side for name in (column, "ci_low", "ci_high")]].to_numpy(float).T for side in ("", "'")
+    }
     with np.errstate(all="ignore"):
-        for side in ("", "'"):
-            mean, low, high = (scale(rows[name + side].to_numpy(float)) for name in (column, "ci_low", "ci_high"))
+        # An interval that was taken in logarithms is symmetric there.
+        in_logs = [(low > 0) & np.isclose(low * high, mean**2, 1e-5, 0) for mean, low, high in sides.values()]
+        for side, values in sides.items():
+            mean, low, high = np.where(in_logs[0] & in_logs[1], np.log(values), values)
             counts = {"seeds": rows.get(f"seeds{side}", seeds), "policies": rows.get(f"policies{side}", 1)}
             units = np.maximum(unit_count(counts), 2)
             means.append(mean)
@@ -169,8 +175,8 @@ def _same_runs(one: Path, other: Path) -> bool:
     return left.equals(right)
 
 
-def compare(one: Path, other: Path) -> Comparison:
-    """Judged on tables and figures, since checkpoints and notebooks carry timestamps. Both must be free of faults."""
+def compare_studies(one: Path, other: Path) -> Agreement:
+    """Say whether two studies agree. That is judged on tables and figures, since other files carry timestamps."""
     first, second = _provenance(one), _provenance(other)
     shared = [k for k in first["artifacts"] if k in second["artifacts"] and k.startswith(("tables/", "figures/"))]
     changed = [name for name in shared if first["artifacts"][name]["sha256"] != second["artifacts"][name]["sha256"]]
@@ -182,8 +188,10 @@ def compare(one: Path, other: Path) -> Comparison:
     same_format = first["format_version"] == second["format_version"]
     lacking = sorted(_recorded_tables(one) ^ _recorded_tables(other)) if same_format and not settings else []
     if not changed and not settings and not lacking:
-        return Comparison("identical", [f"{len(shared)} tables and figures have the same bytes"])
+        return Agreement("identical", [f"{len(shared)} tables and figures have the same bytes"])
     tables = [name for name in changed if name.endswith((".csv", ".parquet")) and name not in _NOT_JUDGED]
+    if (first["format_version"] < 3) != (second["format_version"] < 3):  # arithmetic means against geometric ones
+        tables = [name for name in tables if not name.endswith("_summary.parquet")]
     seeds = min(10, *(study.seeds for study in studies))
     found = [f"{name} is in one study alone" for name in lacking]
     found += _statistical_differences(one, other, tables, seeds, not over_policies, same_format and not settings)
@@ -192,7 +200,7 @@ def compare(one: Path, other: Path) -> Comparison:
     summary = f"{len(changed)} of {len(shared)} tables and figures have other bytes: {', '.join(changed[:_SHOWN])}"
     where = [summary + ", …" * (len(changed) > _SHOWN), *settings, *found, *diverging, *verdicts]
     if found or diverging or flipped or settings:
-        return Comparison("different", where)
+        return Agreement("different", where)
     if nothing_to_compare:
-        return Comparison("not comparable", ["every run of the main experiment diverged in both"])
-    return Comparison("statistically consistent", where)
+        return Agreement("not comparable", ["every run of the main experiment diverged in both"])
+    return Agreement("statistically consistent", where)

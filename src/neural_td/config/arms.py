@@ -19,7 +19,7 @@ from neural_td.config.fields import (
     nearest,
     untyped,
 )
-from neural_td.methods import SHIPPED, class_of
+from neural_td.methods import DEFAULT_METHOD, SHIPPED, method_named
 
 _TAKEN = ("network", "gamma", "step_size", "rng", "radius")
 
@@ -35,16 +35,18 @@ def _is_number(value: Any) -> bool:
 
 
 def check_setting(method: str | None, key: str, value: Any) -> None:
-    """Of a shipped method. What a user's own takes is seen when it is tried."""
+    """Check a setting against its method's ranges. What a user's method takes shows only when it is tried."""
     if key in _TAKEN:
         raise KeyProblem(f"settings.{key}", "is not a name for a setting, since the arm itself has that")
-    if method in SHIPPED:
-        defaults = SHIPPED[method].settings
-        if key not in defaults:
-            raise KeyProblem(f"settings.{key}", f"unknown key; {nearest(key, defaults)}")
-        whole = isinstance(defaults[key], int)
-        if not (_is_number(value) and (0 < value <= 10_000 or (key, value) == ("pull", 0))) or (whole and value % 1):
-            raise KeyProblem(f"settings.{key}", f"must be a {'whole ' * whole}number above 0, and at most 10,000")
+    if (parameters := method_named(method).parameters) is None:
+        return
+    if key not in parameters:
+        cause = f"unknown key; {nearest(key, parameters)}" if parameters else "TD(0) has no settings; name a method"
+        raise KeyProblem(f"settings.{key}", cause)
+    default, may_be_zero, largest = parameters[key]
+    whole = isinstance(default, int)
+    if not (_is_number(value) and (0 < value <= largest or (may_be_zero and value == 0))) or (whole and value % 1):
+        raise KeyProblem(f"settings.{key}", f"must be a {'whole ' * whole}number above 0, and at most {largest:,}")
 
 
 class Arm(Section):
@@ -72,9 +74,13 @@ class Arm(Section):
     def _fill_method(cls, given: Any) -> Any:
         if not (isinstance(given, dict) and isinstance(given.get("method"), str)):
             return given
-        if (shipped := SHIPPED.get(given["method"])) and isinstance(own := given.get("settings") or {}, dict):
-            given = {"step_size": shipped.step_size} | given | {"settings": shipped.settings | untyped(own)}
-        return {"projection": "none"} | given
+        if given["method"] == DEFAULT_METHOD:
+            return given | {"method": None}
+        method = method_named(given["method"])
+        if method.parameters and isinstance(own := given.get("settings") or {}, dict):
+            defaults = {key: each.default for key, each in method.parameters.items()}
+            given = {"step_size": method.step_size} | given | {"settings": defaults | untyped(own)}
+        return given if method.takes_ball else {"projection": "none"} | given
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -82,10 +88,8 @@ class Arm(Section):
             raise KeyProblem(
                 "method", f"must be module:Class, as my_td:Mine for my_td.py, or one of {', '.join(SHIPPED)}"
             )
-        if self.method and (self.projection != "none" or self.radius):
+        if not method_named(self.method).takes_ball and (self.projection != "none" or self.radius):
             raise KeyProblem("radius" if self.radius else "projection", "a method has no ball")
-        if self.settings and not self.method:
-            raise KeyProblem("settings", "go with a method")
         for key, value in self.settings.items():
             check_setting(self.method, key, value)
         numbers = [key for key, value in self.settings.items() if _is_number(value) and value]
@@ -93,11 +97,6 @@ class Arm(Section):
         for key in set(self.tune) - set(tunable):
             raise KeyProblem(f"tune.{key}", f"this arm can tune {', '.join(tunable)}")
         return self
-
-    @property
-    def is_class(self) -> bool:
-        """Whether it runs through the users' interface, which shows no weights."""
-        return class_of(self.method) is not None
 
 
 PAPER_ARMS = {"constant": Arm(), "decaying": Arm(exponent=0.5), "unprojected": Arm(projection="none")}

@@ -163,6 +163,11 @@ class StudyConfig(Section):
         return [name for name in on if on[name]]
 
     @property
+    def swept_columns(self) -> list[str]:
+        """The tables' column for each swept key. A swept radius is `base_radius`, since `radius` is the arm's own."""
+        return ["base_radius" if key == "radius" else key for key in self.sweep]
+
+    @property
     def race_sizes(self) -> LongRuns:
         own = self.race.model_dump(exclude={"width"}, exclude_none=True)
         return self.long_runs.model_copy(update=own)

@@ -19,31 +19,31 @@ SURFACE = 0.99
 
 
 class Terms(NamedTuple):
-    """With e = V - V*, which is 0 after a termination."""
+    """The quantities whose means make the errors. Here e is V - V*, which is 0 after a termination."""
 
     squared_td_error: Any
-    miss: Any  # e(s)
-    squared_miss: Any
+    error: Any  # e(s)
+    squared_error: Any
     squared_change: Any  # (e(s') - e(s))²
 
 
 def terms(
     here: Any, there: Any, gamma: float, weight: Any, reward: Any, continues: Any, value: Any, next_value: Any
 ) -> Terms:
-    """A transition's share of each mean, given V(s), V(s'), γ and its row of `HeldOut.columns`."""
+    """Compute a transition's share of each mean, given V(s), V(s'), γ and its row of `HeldOut.columns`."""
     td_error = reward + gamma * (there * continues) - here
-    miss = here - value
-    change = (there - next_value) * continues - miss
+    error = here - value
+    change = (there - next_value) * continues - error
     return Terms(
         squared_td_error=weight * td_error * td_error,
-        miss=weight * miss,
-        squared_miss=weight * miss * miss,
+        error=weight * error,
+        squared_error=weight * error * error,
         squared_change=weight * change * change,
     )
 
 
 def means(values: Floats, held_out: HeldOut, gamma: float) -> Terms:
-    """Given V on `held_out.states`."""
+    """Average each term over the held-out transitions, given V on `held_out.states`."""
     shares = terms(values[held_out.first], values[held_out.second], gamma, *held_out.columns().T)
     return Terms(*np.sum(shares, axis=1))
 
@@ -61,17 +61,21 @@ class Checkpoint(NamedTuple):
 
 @dataclass(frozen=True)
 class Metric:
+    """A quantity that is measured at each checkpoint of every run."""
+
     label: str
     formula: str
     measure: Callable[[Checkpoint], Any]
     reward_power: int = 0  # it grows as the rewards' scale to this power
     compared: bool = False  # an error: arms are compared on it, and lower is better
     needs_true_values: bool = False
+    needs_weights: bool = False  # it is read inside the training loop, so a method that is a class lacks it
     # Given the held-out data and γ, the constant prediction that does best on it, for figures to show beside it.
     best_constant: Callable[[HeldOut, float], float] | None = None
 
 
 def _least_bellman_error(held_out: HeldOut, gamma: float) -> float:
+    """The constant with the least mean δ²."""
     slopes = 1 - gamma * held_out.continues
     return float(held_out.weights @ (slopes * held_out.rewards) / (held_out.weights @ slopes**2))
 
@@ -81,7 +85,7 @@ def _mean_value(held_out: HeldOut, gamma: float) -> float:
 
 
 def _least_n_error(held_out: HeldOut, gamma: float) -> float:
-    """A constant's miss changes only where an episode ends, so those states count extra."""
+    """The constant with the least 𝒩. Its error changes only where an episode ends, so those states count extra."""
     weights = held_out.weights * (1 - gamma + gamma / 2 * (1 - held_out.continues))
     return float(weights @ held_out.values / weights.sum())
 
@@ -98,7 +102,7 @@ METRICS: dict[str, Metric] = {
     "value_error": Metric(
         label="true value error",
         formula="the RMS of V − V* on held-out states",
-        measure=lambda at: np.sqrt(at.mean.squared_miss),
+        measure=lambda at: np.sqrt(at.mean.squared_error),
         best_constant=_mean_value,
         reward_power=1,
         compared=True,
@@ -107,7 +111,7 @@ METRICS: dict[str, Metric] = {
     "offset_error": Metric(
         label="offset error",
         formula="the size of the mean of V − V*, which is the error in the level of the values",
-        measure=lambda at: np.abs(at.mean.miss),
+        measure=lambda at: np.abs(at.mean.error),
         best_constant=_mean_value,
         reward_power=1,
         compared=True,
@@ -116,7 +120,7 @@ METRICS: dict[str, Metric] = {
     "shape_error": Metric(
         label="shape error",
         formula="the standard deviation of V − V*, which is the error that is left once the level is right",
-        measure=lambda at: np.sqrt(np.maximum(at.mean.squared_miss - at.mean.miss**2, 0)),
+        measure=lambda at: np.sqrt(np.maximum(at.mean.squared_error - at.mean.error**2, 0)),
         best_constant=_mean_value,
         reward_power=1,
         compared=True,
@@ -125,7 +129,7 @@ METRICS: dict[str, Metric] = {
     "n_error": Metric(
         label="𝒩 error",
         formula="(1 − γ) mean e(s)² + γ mean (e(s′) − e(s))²/2, where e is V − V*, or 0 after a termination",
-        measure=lambda at: (1 - at.gamma) * at.mean.squared_miss + at.gamma * at.mean.squared_change / 2,
+        measure=lambda at: (1 - at.gamma) * at.mean.squared_error + at.gamma * at.mean.squared_change / 2,
         best_constant=_least_n_error,
         reward_power=2,
         compared=True,
@@ -135,6 +139,7 @@ METRICS: dict[str, Metric] = {
         label="running TD error",
         formula="the mean of the training δ² so far",
         measure=lambda at: at.running_td_error,
+        needs_weights=True,
         reward_power=2,
         compared=True,
     ),
@@ -142,28 +147,36 @@ METRICS: dict[str, Metric] = {
         label="‖θ − θ₀‖",
         formula="the distance of all weights from their start",
         measure=lambda at: at.distance,
+        needs_weights=True,
     ),
     "gradient_difference": Metric(
         label="‖∇V(θ) − ∇V(θ₀)‖",
         formula="the change of the gradient at the latest step's state",
         measure=lambda at: at.gradient_difference,
+        needs_weights=True,
     ),
     "distance_ratio": Metric(
         label="‖θ − θ₀‖ ÷ ω",
         formula="the distance as a share of the total radius",
         measure=lambda at: at.distance / at.radius,
+        needs_weights=True,
     ),
 }
 
 
+def leading_error(has_true_values: bool) -> str:
+    """The metric by which arms are tuned and ranked."""
+    return "value_error" if has_true_values else "bellman_error"
+
+
 def errors(values: Floats, held_out: HeldOut, gamma: float) -> dict[str, float]:
-    """Each error on held-out data, given V on `held_out.states`."""
+    """Compute each error on held-out data, given V on `held_out.states`."""
     at = Checkpoint(means(values, held_out, gamma), gamma)
-    return {name: float(metric.measure(at)) for name, metric in METRICS.items() if metric.best_constant}
+    return {name: float(metric.measure(at)) for name, metric in METRICS.items() if not metric.needs_weights}
 
 
 def constant_errors(held_out: HeldOut, gamma: float) -> dict[str, float]:
-    """Each of those for the constant prediction that does best on it."""
+    """Compute each error of the constant prediction that does best on it, for the metrics that name one."""
     found = {}
     for name, metric in METRICS.items():
         if metric.best_constant:

@@ -15,7 +15,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from neural_td.files import PACKAGE, cache_folder, file_digest, read_json, settings_digest, write_json
+from neural_td.digests import digest_of
+from neural_td.files import PACKAGE, cache_folder, read_json, settings_digest, write_json
 
 TRIAL = [sys.executable, "-P", "-m", "neural_td.engines.gpu_trial"]
 TRIAL_SECONDS = 300
@@ -86,8 +87,9 @@ def verdict(index: int) -> Verdict:
         gpu = identity(index)
     except Exception as error:  # torch's errors on starting CUDA have no other base in common
         return Verdict(f"GPU {index} cannot be opened ({briefly(error)}).")
-    sources = [*sorted(PACKAGE.glob("engines/batched/*.py")), PACKAGE / "engines/gpu_trial.py"]
-    code = list(map(file_digest, sources))
+    code = digest_of(
+        [*PACKAGE.glob("engines/batched/*.py"), PACKAGE / "engines/gpu_trial.py", PACKAGE / "core/torch_network.py"]
+    )
     path, found = cache_folder() / f"gpu-{settings_digest([gpu, code])}.json", None
     with suppress(OSError):  # under a read-only home, each process tries the GPU for itself
         path.parent.mkdir(parents=True, exist_ok=True)

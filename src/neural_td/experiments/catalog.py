@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import Any
 
 from neural_td.config import StudyConfig
+from neural_td.experiments.race import STAR
 from neural_td.study.cells import Cell, Search
 from neural_td.study.experiment import Experiment
 from neural_td.study.plan import Plan
@@ -50,6 +51,10 @@ def figures_of(*chapters: str) -> list[str]:
     return [figure for name in names_of(*chapters) for figure in EXPERIMENTS[name].figures]
 
 
+def figure_files(study: StudyConfig, *chapters: str) -> list[str]:
+    return [f"figures/{name}.{kind}" for name in figures_of(*chapters) for kind in study.figures.written]
+
+
 def tables_of(*chapters: str) -> list[str]:
     shared = SHARED_TABLES if {"main", "sweep", "race"} & set(chapters) else ()
     own = [table for name in names_of(*chapters) for table in EXPERIMENTS[name].tables]
@@ -78,5 +83,14 @@ def artifacts(plan: Plan) -> list[str]:
         *(f"td/{job}.npz" for job in plan.jobs),
         *(f"theory/seed{seed}.json" for seed in plan.theory_seeds),
         *(f"tables/{name}" for name in (*tables_of(*chapters), *CLAIM_TABLES)),
-        *(f"figures/{name}.{kind}" for name in figures_of(*chapters) for kind in plan.study.figures.written),
+        *[STAR] * plan.study.race.enabled,
+        *figure_files(plan.study, *chapters),
     ]
+
+
+def config_arguments(plan: Plan) -> dict[str, Any]:
+    """What `config.json` records of a study, and the tables and figures that its folder should hold."""
+    declared = {name: EXPERIMENTS[name] for name in names_of(*plan.study.chapters)}
+    experiments = {name: {"chapter": each.chapter, "design": each.design} for name, each in declared.items()}
+    expected = [name for name in artifacts(plan) if name.startswith(("tables/", "figures/"))]
+    return {"config": plan.study.model_dump(), "experiments": experiments, "expected": expected}

@@ -9,6 +9,13 @@ from neural_td.logs import read_log
 from neural_td.tasks.collection import MOST_HELD_OUT_ROWS, Collection
 
 
+def try_log(path: Path, obs: list[str]) -> tuple[list[str], list[str]]:
+    """Read a task's log, so that a fault shows before any job starts. Return its columns, and any warnings."""
+    log = read_log(path, obs)
+    log.split(0)
+    return [log.source.columns], log.source.warnings
+
+
 def split_log(path: Path, obs: list[str], plan: Collection, folder: Path) -> dict[str, Any]:
     """Write the files that `tasks.collection.collect` would. A log cannot show that its task is deterministic."""
     log = read_log(path, obs)

@@ -1,32 +1,38 @@
-"""Run a method that is a class of this form, and measure it as the engines' runs are measured.
+"""What every method says of itself, what it is given, and what it returns."""
 
-class Mine:
-    def __init__(self, network, gamma, step_size, rng, **settings): ...
-    def learn(self, rows): ...
-    def value(self, states): ...
-"""
-
-from collections.abc import Callable
-from copy import deepcopy
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from neural_td.core.arrays import Flags, Floats, Indices
-from neural_td.core.streams import Stream, generator
+from neural_td.core.held_out import HeldOut
+from neural_td.core.metrics import METRICS, constant_errors
+from neural_td.core.network import Network
+from neural_td.core.sampling import PathOrder, schedule
+from neural_td.core.scaling import ValueScaler
+from neural_td.core.settings import Setting
 from neural_td.core.transitions import Transitions
-from neural_td.engines.interface import DIVERGED, Learner, Problem
-from neural_td.engines.outcome import Outcome, Readings
-from neural_td.errors import StudyError
-from neural_td.user_code import global_generators, raised_in
+from neural_td.engines import Learner, Outcome, Problem
 
 
 class Samples(Transitions):
-    """What `learn` is given.
+    """The rows that a method's `learn` is given: `Transitions`, with two more arrays.
 
-    `ends` is true where the next sample does not go on from this one: at a termination, at a time limit, at the end of
-    the path, and after every i.i.d. draw. `step_sizes` has each row's step under the study's schedule.
+    Args:
+        data: The transitions from which the rows are taken.
+        rows: Their indices in `data`, in the order in which they are learned from.
+        ends: A flag for each row of `data`.
+        step_sizes: A step size for each of `rows`.
+
+    Attributes:
+        ends: True where the next sample does not go on from this one: at a termination, at a time limit, at the end
+            of the path, and after every i.i.d. draw.
+        step_sizes: Each row's step size under the study's schedule.
     """
 
     def __init__(self, data: Transitions, rows: Indices | slice, ends: Flags, step_sizes: Floats) -> None:
@@ -34,42 +40,88 @@ class Samples(Transitions):
         self.ends, self.step_sizes = ends[rows] | self.terminated, np.array(step_sizes)
 
 
-@dataclass(frozen=True)
-class Method:
-    name: str  # for messages
-    make: Callable[..., Any]
-    step_size: float
-    settings: dict[str, Any]
+@dataclass(frozen=True, eq=False)
+class PreparedProblem:
+    """One policy's data, scaled for one `Objective`."""
 
-    def _values(self, instance: Any, states: Floats) -> Floats:
-        given = instance.value(states.copy())
-        values = np.asarray(given.detach().cpu() if hasattr(given, "detach") else given)
-        if values.shape not in ((len(states),), (len(states), 1)) or values.dtype.kind not in "fiu":
-            found = f"an array of shape {values.shape}" if values.ndim else f"{given!r:.40}"
-            raise StudyError(
-                f"{self.name}.value must give a number for each of {len(states):,} states, but gave {found}"
-            )
-        return values.ravel().astype(np.float64)
+    problem: Problem
+    held_out: HeldOut
+    scaler: ValueScaler
+    kept_states: Floats  # those whose learned values a setting may keep
+    ends: Flags  # the training rows after which the path does not go on
 
-    def _run(self, learner: Learner, problem: Problem, ends: Flags, kept_states: Floats) -> tuple[Outcome, Floats]:
-        assert problem.held_out is not None
-        network, rng = deepcopy(learner.network), generator(learner.seed, Stream.METHOD)
-        instance = self.make(network, problem.gamma, self.step_size, rng, **deepcopy(self.settings))
-        readings, done = Readings(learner, problem), 0
-        for index, checkpoint in enumerate(problem.checkpoints):
-            if checkpoint > done:
-                steps, done = np.arange(done, checkpoint), checkpoint
-                instance.learn(Samples(problem.data, problem.rows(learner, steps), ends, learner.step_sizes(steps)))
-            values = self._values(instance, problem.held_out.states)
-            if not (np.abs(values) <= DIVERGED).all():
-                return readings.outcome([]), np.full(len(kept_states), np.nan)
-            readings.note_values(index, values)
-        return readings.outcome([]), self._values(instance, kept_states) if len(kept_states) else np.zeros(0)
+    @cached_property
+    def constant_errors(self) -> dict[str, float]:
+        """Each error of the best constant prediction."""
+        return constant_errors(self.held_out, self.problem.gamma)
 
-    def run(self, learner: Learner, problem: Problem, ends: Flags, kept_states: Floats) -> tuple[Outcome, Floats]:
-        """Also gives the last values of `kept_states`. A run has diverged once a value is past 10¹² or not a number."""
-        try:
-            with global_generators([learner.seed, Stream.METHOD]), np.errstate(all="ignore"):
-                return self._run(learner, problem, ends, kept_states)
-        except Exception as error:
-            raise raised_in(self.name, error) from None
+    def states_kept_by(self, setting: Setting) -> Floats:
+        return self.kept_states if setting.recording.keep_values else self.kept_states[:0]
+
+
+class Fit(NamedTuple):
+    """The end of one run, in the scaled units in which it learned."""
+
+    outcome: Outcome
+    values: Floats  # of the states that its setting keeps
+    start_gradient: float = np.nan  # the mean of ‖∇V(s, θ0)‖
+    capped: bool = False  # a bounded activation cannot reach the true values
+
+
+class Parameter(NamedTuple):
+    """A method's own setting. It is positive, at most `largest`, and a whole number if its default is one."""
+
+    default: float
+    may_be_zero: bool = False
+    largest: float = 10_000
+
+
+class Method(ABC):
+    """A way to learn values. A study asks these attributes, and never branches on a method's name."""
+
+    description: str  # for the report
+    parameters: Mapping[str, Parameter] | None = None  # None if it takes any keywords
+    step_size: float | None = None  # its default, where the study's would not suit it
+    is_users = False  # a user's method is tried before any job starts
+    takes_ball = False
+    shows_weights = True  # whether it gives the metrics that need them
+    uses_gpu = False
+
+    def source_files(self) -> list[Path]:
+        """The files that define it, beyond those that every TD job imports. Editing one reruns its jobs."""
+        return []
+
+    def measures(self, metric: str) -> bool:
+        return self.shows_weights or not METRICS[metric].needs_weights
+
+    def batch_key(self, setting: Setting) -> tuple[object, ...]:
+        """What the settings of one call of `run` must share, besides their objective."""
+        return type(self), setting.algorithm.method, setting.algorithm.settings
+
+    @abstractmethod
+    def place(self, engine: str, device: str) -> tuple[str, str]:
+        """The engine and device on which it runs, given the study's."""
+
+    @abstractmethod
+    def run(self, settings: list[Setting], prepared: PreparedProblem, engine: str, device: str) -> Iterator[Fit]:
+        """Make one run for each setting, in order."""
+
+    @abstractmethod
+    def seconds(self, setting: Setting) -> float:
+        """Estimate one run's time on one core of the machine in docs/performance.md."""
+
+    def setup_seconds(self, setting: Setting) -> float:
+        """Estimate the work that all of a job's runs of this size share."""
+        return 0.0
+
+    @abstractmethod
+    def megabytes(self, setting: Setting) -> float:
+        """Estimate a job's memory, apart from its data and its curves."""
+
+    def learner(self, setting: Setting, problem: Problem) -> Learner:
+        """The start of a setting's first run. The seed alone fixes θ0 and the order of samples, which pairs arms."""
+        seed, size, algorithm = setting.replicates.first_seed, setting.network, setting.algorithm
+        rows, features = problem.data.states.shape
+        network = Network.initialize(features, size.width, size.depth, size.activation, size.scaling, seed)
+        step_sizes = schedule(algorithm.step_schedule, algorithm.step_size, setting.objective.steps)
+        return Learner(network, PathOrder(algorithm.sampling, rows, seed), step_sizes, algorithm.ball, seed)

@@ -9,7 +9,7 @@ from neural_td.core.transitions import Transitions
 from neural_td.engines.interface import Problem
 
 
-def looking_ahead(problem: Problem, ends: Flags, n: int) -> Problem:
+def n_step_transitions(problem: Problem, ends: Flags, n: int) -> Problem:
     """A row stops early where `ends` says that its episode does, and bootstraps from there unless it terminated."""
     data, rows = problem.data, np.arange(len(problem.data))
     last_rows = np.flatnonzero(ends)

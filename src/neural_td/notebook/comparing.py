@@ -1,65 +1,105 @@
-"""Run a study's short runs, sweep and race in this process."""
+"""Run a study in this process, with the scripts that the workflow's rules run, into a temporary folder."""
 
+import runpy
 import tempfile
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
-from neural_td.analysis.runs import Finished, curves_table, runs_table
-from neural_td.config import StudyConfig, load_config
+from neural_td.config import load_config
 from neural_td.engines import choose_engine
 from neural_td.errors import DataError, DataWarning, StudyError
 from neural_td.experiments import catalog
-from neural_td.logs.splitting import split_log
+from neural_td.files import HOME, read_json
 from neural_td.notebook.studies import Study
+from neural_td.pipeline.records import PROVENANCE, write_records
+from neural_td.pipeline.store import entry_of, link_to
 from neural_td.study.checks import check_task
-from neural_td.study.job import Runner
 from neural_td.study.plan import Plan
-from neural_td.tasks.collection import Collection, collect
-from neural_td.tasks.environments import Environment
-from neural_td.tasks.preparation import prepare_policy, stored_actor
+from neural_td.tasks.episodes import Episodes
 
 _OTHER_CHAPTERS = {"long_runs": False, "robustness": False, "theory": False}
-# These decide the data.
+# These keys decide the data.
 _OF_THE_DATA = ("tasks", "policies", "first_policy")
 
 
-class _InMemory(Study):
-    def __init__(self, config: StudyConfig, folders: dict[tuple[str, int], Path], owner: Any) -> None:
-        """`owner` is whatever keeps those folders in being."""
-        super().__init__(config, Path())
-        self._folders, self._owner = folders, owner
+class _TemporaryStudy(Study):
+    """A study whose folder lasts as long as this object does. It is drawn only when it is saved."""
 
-    def _trajectories(self, task: str, policy: int) -> Path:
-        if (task, policy) not in self._folders:
-            raise DataError(f"there are no data for policy {policy} of {task!r}")
-        return self._folders[task, policy]
+    def __init__(self, plan: Plan, data: Study | None, classes: Mapping[str, Any]) -> None:
+        self._plan, self._data, self._scratch = plan, data, tempfile.TemporaryDirectory()  # its links lead to `data`
+        self._folder = Path(self._scratch.name, "study").resolve()
+        self._script("resolved_config", ["config.json"], **catalog.config_arguments(plan), folder=self._folder)
+        super().__init__(self._folder)
+        self._borrow(data._folder) if data else self._collect()
+        self._learn(classes)
 
+    def _script(self, name: str, outputs: Iterable[str], /, **arguments: Any) -> None:
+        """Run a script of the workflow, and record what it wrote."""
+        facts = runpy.run_path(str(HOME / "scripts" / f"{name}.py"))["main"](**arguments)
+        write_records(self._folder, [self._folder / each for each in outputs], facts or {})
 
-def _gather(plan: Plan, scratch: Path) -> dict[tuple[str, int], Path]:
-    for name in dict.fromkeys(name for name, _ in plan.policies.values()):
-        for line in check_task(plan, name):
-            if line.startswith("Warning"):
-                warnings.warn(line.removeprefix("Warning, "), DataWarning, stacklevel=3)
-    folders = {}
-    for name, (source, number) in plan.trajectories.items():
-        folders[source.task, number] = folder = scratch / name
-        folder.mkdir(parents=True)
-        task, sizes = plan.tasks[source.task], Collection(**plan.collection(source, number))
-        if task.log:
-            split_log(Path(task.log), task.obs, sizes, folder)
-        else:
-            prepare_policy(source.task, settings := plan.policy(source.task, number), folder)
-            actor = stored_actor(settings, folder, source.stochastic)
-            collect(source.task, Environment(**settings["environment"]), actor, sizes, folder)
-    return folders
+    def _collect(self) -> None:
+        """Try the tasks, and then make their policies and trajectories."""
+        plan, folder, store = self._plan, self._folder, self._folder.with_name("_store")
+        for task in dict.fromkeys(task for task, _ in plan.policies.values()):
+            for line in (line for line in check_task(plan, task) if line.startswith("Warning")):
+                warnings.warn(line.removeprefix("Warning, "), DataWarning, stacklevel=4)
+        for name, (task, _) in plan.policies.items():
+            link = f"policies/{name}.json"
+            arguments = plan.policy_arguments(name) | {"store": store, "link": folder / link}
+            self._script(plan.tasks[task].policy_script, [link], **arguments)
+        for name, (source, _) in plan.trajectories.items():
+            link, policy = f"trajectories/{name}.json", folder / "policies" / f"{name.partition('/')[0]}.json"
+            arguments = plan.collection_arguments(name) | {"store": store, "link": folder / link}
+            self._script(plan.tasks[source.task].data_script, [link], policy=policy, **arguments)
+
+    def _borrow(self, earlier: Path) -> None:
+        """Link to an earlier study's policies and trajectories, if they serve this one."""
+        plan = self._plan
+        links = [f"trajectories/{name}.json" for name in plan.trajectories]
+        for link in [*links, *(f"policies/{name}.json" for name in plan.policies)]:
+            link_to(entry_of(earlier / link), self._folder / link)
+            write_records(self._folder, [self._folder / link], {})
+        for link, (source, _) in zip(links, plan.trajectories.values(), strict=True):
+            record, needed = read_json(earlier / link), plan.path_steps(source.task)
+            had = record["settings"]["collection"]
+            tests = (Episodes.load(entry_of(earlier / link) / f"{split}.npz") for split in ("held_out", "validation"))
+            # Only the episodes that ended early would have returns, and those are no fair sample.
+            if plan.tail > had["tail"] and any((~x.complete & (x.tail_lengths == had["tail"])).any() for x in tests):
+                raise DataError(
+                    f"gamma: true values need {plan.tail:,} steps past the time limit, and the data of {source.task} "
+                    f"have {had['tail']:,}. Give tasks in place of data, to collect them again."
+                )
+            if had["path_steps"] <= record["facts"]["training_steps"] < needed:
+                rows = f"{record['facts']['training_steps']:,} training rows, where these runs call for {needed:,}"
+                warnings.warn(f"The data of {source.task} have {rows}.", DataWarning, stacklevel=4)
+
+    def _learn(self, classes: Mapping[str, Any]) -> None:
+        """Run the TD jobs, and make the tables."""
+        plan, folder = self._plan, self._folder
+        device = choose_engine(plan.study.engine, plan.study.device)[1]
+        for name, job in plan.jobs.items():
+            links = {n: folder / "trajectories" / f"{job.source.trajectories(n)}.json" for n in job.policies}
+            arguments = plan.td_arguments(name) | {"trajectories": links, "device": device, "classes": classes}
+            self._script("td", [f"td/{name}.npz"], out=folder / "td" / f"{name}.npz", **arguments)
+        if plan.study.race.enabled:
+            self._script("star", [catalog.STAR], design=catalog.EXPERIMENTS["race"].design, out=folder / catalog.STAR)
+        tables = [f"tables/{name}" for name in catalog.tables_of(*plan.study.chapters)]
+        self._script("tables", tables, config=self.config, chapters=plan.study.chapters, folder=folder)
+
+    def _finish(self) -> None:
+        if not (self._folder / PROVENANCE).exists():
+            self._script("claims", [f"tables/{name}" for name in catalog.CLAIM_TABLES], folder=self._folder)
+            for chapter in self._config.chapters:
+                files = catalog.figure_files(self._config, chapter)
+                self._script("figures", files, chapter=chapter, folder=self._folder)
+            self._script("report", [], folder=self._folder)
 
 
 def _by_name(arms: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The arms as a config has them, and the classes by the names that they got there."""
+    """Write the arms as a config has them. Also return the classes, by the names that they got there."""
     written, classes = {}, {}
     for number, (name, arm) in enumerate(arms.items()):
         written[name] = arm = {"method": arm} if callable(arm) else arm
@@ -70,11 +110,16 @@ def _by_name(arms: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
 
 
 def compare(arms: Mapping[str, Any], data: Study | None = None, **config: Any) -> Study:
-    """Run these arms beside the built-in ones, as a study would, and write nothing.
+    """Run some arms beside the built-in ones, as a study would. It needs no Snakemake, and keeps no files.
 
-    An arm is a class, or a dict as under `arms` in a config, whose `method` may be the class itself. The other
-    keywords are config keys. With `data`, an earlier study gives its policies, its data and the settings that you leave
-    out, though not its arms or its sweep. Without it, `tasks` are trained and collected here.
+    Args:
+        arms: Each is a class, or a dict as under `arms` in a config, whose `method` may be the class itself.
+        data: An earlier study, which gives its policies, its data and the settings that you leave out, though not its
+            arms or its sweep. Without it, `tasks` are trained and collected here.
+        **config: Config keys, `sweep` and `race` among them. The other chapters are left out.
+
+    Returns:
+        The study, as `load_study` gives one. Its `save` writes it as a folder, with figures and LaTeX tables.
     """
     written, classes = _by_name(arms)
     base: dict[str, Any] = {"study": "python"}
@@ -87,24 +132,7 @@ def compare(arms: Mapping[str, Any], data: Study | None = None, **config: Any) -
             task |= {key: config[key] for key in ("steps", "log_every") if key in config}
             task["path_steps"] = max(task["path_steps"], 2 * task["steps"])
     try:
-        study = load_config(None, [], base | config | _OTHER_CHAPTERS | {"arms": written})
-        plan = catalog.plan_of(study)
+        plan = catalog.plan_of(load_config(None, [], base | config | _OTHER_CHAPTERS | {"arms": written}))
     except StudyError as error:
         raise DataError(error) from None
-    if data is None:
-        scratch = tempfile.TemporaryDirectory()
-        result = _InMemory(study, _gather(plan, Path(scratch.name)), scratch)
-    else:
-        used = [(source.task, number) for source, number in plan.trajectories.values()]
-        result = _InMemory(study, {each: data._trajectories(*each) for each in used}, data)
-
-    engine, device = choose_engine(study.engine, study.device)
-    results = {}
-    for name, job in plan.jobs.items():
-        folders = {number: result._trajectories(job.source.task, number) for number in job.policies}
-        runs = sum(each.run_count for each in job.settings)
-        results[name] = Runner(name, folders, engine, device, runs, classes).run(job.settings)
-    finished = [Finished(cell, results[cell.job][cell.setting], tuple(study.sweep)) for cell in plan.cells]
-    table: pd.DataFrame = runs_table(finished, study)
-    result.runs, result.curves = table, curves_table(finished, table)
-    return result
+    return _TemporaryStudy(plan, data, classes)

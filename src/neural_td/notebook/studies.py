@@ -1,6 +1,7 @@
-"""A study's tables and data, for a notebook."""
+"""A study's folder, opened from Python: its tables, its comparisons and its data."""
 
-from dataclasses import dataclass, replace
+import shutil
+from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -9,52 +10,59 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from neural_td.analysis.comparison import CELL
+from neural_td.analysis.comparison import COMPARED_METRICS, comparison_table, pairs
+from neural_td.analysis.released import upgraded_runs
 from neural_td.analysis.results import stored_config, where
-from neural_td.analysis.statistics import by_unit, holm, log_ratios, ratio_test
 from neural_td.analysis.storage import read_table
-from neural_td.config import StudyConfig
-from neural_td.config.arms import Arm
 from neural_td.config.fields import nearest
 from neural_td.core.arrays import Floats
-from neural_td.core.metrics import METRICS
-from neural_td.core.sampling import schedule
 from neural_td.core.transitions import Transitions
 from neural_td.errors import DataError
+from neural_td.experiments import catalog
+from neural_td.files import writing_together
 from neural_td.methods.interface import Samples
-from neural_td.pipeline.store import entry_of
-from neural_td.study.cells import Source, arm_setting
+from neural_td.pipeline.store import LINKED, entry_of, files_beside
 from neural_td.study.data import TaskData
 
 
 @dataclass(frozen=True, eq=False)
 class Data:
-    """One policy's data, scaled as the short runs see them. An error in these units ÷ `scale` is in the task's own."""
+    """One policy's data, scaled as an experiment's runs saw them.
 
-    training: Samples  # the whole path, in order
+    Attributes:
+        training: The rows that the runs drew from, in order.
+        held_out: The transitions on which errors were measured.
+        true_values: The true value of each of `held_out.states`. NaN if the task has none.
+        weights: How much each held-out row counts in an error.
+        gamma: The discount.
+        scale: The factor on the rewards. An error in these units ÷ `scale` is in the task's own.
+    """
+
+    training: Samples
     held_out: Transitions
-    true_values: Floats  # of `held_out.states`; NaN if the task has none
-    weights: Floats  # how much each held-out row counts in an error
+    true_values: Floats
+    weights: Floats
     gamma: float
     scale: float
 
 
-def _known(kind: str, name: Any, known: Any) -> None:
+def _check_known(kind: str, name: Any, known: Any) -> None:
     if name not in (names := list(dict.fromkeys(known))):
         raise DataError(f"there is no {kind} {name!r}; {nearest(name, map(str, names))}")
 
 
 class Study:
-    """`runs` has a row for each run, and `curves` one for each run and checkpoint. `config` is the resolved config."""
+    """A study that has run. `load_study` and `compare` return one."""
 
-    def __init__(self, config: StudyConfig, folder: Path) -> None:
-        self._config, self._folder = config, folder
+    def __init__(self, folder: Path) -> None:
+        self._config, self._folder = stored_config(folder), folder
 
     def __repr__(self) -> str:
         return f"<study {self._config.study}: {len(self.runs):,} runs of {', '.join(self.runs['arm'].unique())}>"
 
     @property
     def config(self) -> dict[str, Any]:
+        """The config, with every default filled in."""
         return self._config.model_dump()
 
     def _table(self, name: str) -> pd.DataFrame:
@@ -65,68 +73,107 @@ class Study:
 
     @cached_property
     def runs(self) -> pd.DataFrame:
+        """A row for each run, with its settings and its final metrics."""
         return self._table("runs.parquet")
 
     @cached_property
     def curves(self) -> pd.DataFrame:
+        """A row for each run and checkpoint."""
         return self._table("curves.parquet")
 
     def compare(
         self, arm: str, baseline: str | None = None, metric: str = "value_error", experiment: str | None = None
     ) -> pd.DataFrame:
-        """A row for each cell: the ratio of the two arms' final errors, paired by seed, as in `comparison.csv`.
+        """Compare two arms' final errors in each cell, paired by seed.
 
-        `baseline` is the study's unless given, and `experiment` its first, which is usually `main`.
+        Args:
+            arm: The arm whose error is the numerator.
+            baseline: The arm whose error is the denominator. The default is the study's baseline.
+            metric: The error to compare.
+            experiment: Such as `main`, `sweep` or `race`. The default is the study's first.
+
+        Returns:
+            A row for each cell, as in `comparison.csv`: the `ratio`, its interval, `p_holm` and the `outcome`.
         """
         experiment, baseline = experiment or self._config.chapters[0], baseline or self._config.baseline
-        _known("experiment", experiment, self.runs["experiment"])
-        _known("metric", metric, (name for name in METRICS if METRICS[name].compared and name in self.runs))
-        runs = where(self.runs, experiment=experiment)
-        runs = runs if "policy" in runs else runs.assign(policy=0)
+        _check_known("experiment", experiment, self.runs["experiment"])
+        _check_known("metric", metric, (name for name in COMPARED_METRICS if name in self.runs))
+        runs = where(upgraded_runs(self.runs, self._table), experiment=experiment)
         for name in (arm, baseline):
-            _known("arm", name, runs["arm"])
+            _check_known("arm", name, runs["arm"])
             if (done := where(runs, arm=name, status="completed"))[metric].isna().all() and len(done):
                 raise DataError(f"{name} has no {metric}")
-        both = where(runs, arm=arm).merge(where(runs, arm=baseline), on=[*CELL, "policy", "seed"], suffixes=("", "'"))
-        swept = ["base_radius" if key == "radius" else key for key in self._config.sweep]
-        rows = []
-        for place, cell in both.groupby(CELL, sort=False):
-            logs = log_ratios(cell[metric].to_numpy(), cell[f"{metric}'"].to_numpy())
-            rows.append(
-                dict(zip(CELL, place, strict=True))
-                | cell.iloc[0][swept].to_dict()
-                | {"arm": arm, "baseline": baseline, "metric": metric}
-                | ratio_test(by_unit(logs, cell["policy"].to_numpy()))
-                | {"seeds": len(cell), "policies": cell["policy"].nunique()}
-                | {"arm_diverged": np.sum(cell["status"] == "diverged")}
-                | {"baseline_diverged": np.sum(cell["status'"] == "diverged")}
-            )
-        table = pd.DataFrame(rows).drop(columns="direction")
-        return table.assign(p_holm=holm(table["p_value"].to_numpy()))
+        if not (found := pairs(runs, self._config.swept_columns, baseline, arm)):
+            raise DataError(f"{arm} and {baseline} ran on the same seeds in no cell of {experiment}")
+        return comparison_table(found, [metric])
 
-    def _trajectories(self, task: str, policy: int) -> Path:
-        _known("task", task, self._config.all_tasks)
-        name = Source(task, self._config.all_tasks[task].stochastic).trajectories(policy)
-        if not (link := self._folder / "trajectories" / f"{name}.json").exists():
-            raise DataError(f"{self._folder} holds no data for policy {policy} of {task}: {link} is missing")
-        return entry_of(link)
+    def data(
+        self, task: str, policy: int | None = None, experiment: str | None = None, variant: str | None = None
+    ) -> Data:
+        """Get one policy's data, as the runs of an experiment saw them.
 
-    def data(self, task: str, policy: int | None = None) -> Data:
-        """Of the task's first policy, unless another's number is given."""
-        folder = self._trajectories(task, self._config.first_policy if policy is None else policy)
-        setting = arm_setting(self._config, task, Arm(), 1, 1)
-        posed = TaskData(folder).posed(replace(setting, log_every=setting.steps))
-        path, apart = posed.problem.data, posed.held_out
-        step_sizes = schedule("constant", setting.step_size, setting.steps)(np.arange(len(path)))
-        held_out = Transitions(
-            apart.states[apart.first], apart.rewards, apart.states[apart.second], 1 - apart.continues
-        )
-        training = Samples(path, slice(None), posed.ends, step_sizes)
-        return Data(training, held_out, apart.values, apart.weights, setting.gamma, posed.scaler.scale)
+        Args:
+            task: The task's name, as in `runs`.
+            policy: The policy's number. The default is the first.
+            experiment: Decides the discount and the scaling. The default is the first that ran on the task.
+            variant: A value of that column of `runs`, such as a point of a sweep. The default is the first.
+
+        Returns:
+            The training rows, the held-out rows and their true values.
+        """
+        config = self._config
+        planned = [(c.source, c.experiment, c.variant, c.setting) for c in catalog.cells_of(config, *config.chapters)]
+        planned += [(s.source, s.experiment, "", s.settings[0]) for s in catalog.searches_of(config, *config.chapters)]
+        planned.sort(key=lambda each: catalog.NAMES.index(each[1]))
+        for place, (kind, wanted) in enumerate({"task": task, "experiment": experiment, "variant": variant}.items()):
+            if wanted is not None:
+                names = [(each[0].task, *each[1:])[place] for each in planned]
+                _check_known(kind, wanted, names)
+                planned = [each for each, name in zip(planned, names, strict=True) if name == wanted]
+        source, *_, setting = planned[0]
+        name = source.trajectories(config.first_policy if policy is None else policy)
+        prepared = TaskData(entry_of(self._folder / "trajectories" / f"{name}.json")).prepared(setting.objective)
+        path, test = prepared.problem.data, prepared.held_out
+        training = Samples(path, slice(None), prepared.ends, np.full(len(path), config.step_size))
+        held_out = Transitions(test.states[test.first], test.rewards, test.states[test.second], 1 - test.continues)
+        return Data(training, held_out, test.values, test.weights, setting.objective.gamma, prepared.scaler.scale)
+
+    def _finish(self) -> None:
+        """Make whatever the folder still lacks of a whole study."""
+
+    def save(self, out: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the study as a folder that stands alone, with its tables, LaTeX, figures, report and data.
+
+        `load_study`, `neural-td redraw` and `neural-td verify` take that folder.
+
+        Args:
+            out: The folder.
+            overwrite: Whether to replace an earlier study there. Other files at the top of the folder stay.
+        """
+        folder = Path(out)
+        if folder.is_file() or (folder.exists() and any(folder.iterdir()) and not overwrite):
+            raise DataError(f"{folder} already holds files. Choose another folder, or pass overwrite=True.")
+        if any(folder.glob("*")) and not (folder / "provenance.json").exists():
+            raise DataError(f"{folder} holds files, but no study to replace. Choose another folder.")
+        if folder.resolve().is_relative_to(self._folder):
+            raise DataError(f"{folder} lies in the study itself. Choose another folder.")
+        self._finish()
+        with writing_together(folder) as scratch:
+            skipped = shutil.ignore_patterns(".*", "*.files")
+            shutil.copytree(self._folder, scratch, ignore=skipped, dirs_exist_ok=True)
+            for copy in [path for part in LINKED for path in scratch.glob(f"{part}/**/*.json")]:
+                shutil.copytree(entry_of(self._folder / copy.relative_to(scratch)), files_beside(copy), ignore=skipped)
 
 
 def load_study(folder: str | PathLike[str]) -> Study:
-    """Open a study's folder, such as `results/mine`, of any version."""
+    """Open the folder of a study that has run, under this version or an earlier one.
+
+    Args:
+        folder: Such as `results/mine`.
+
+    Returns:
+        The study, with `runs`, `curves`, `config`, `compare`, `data` and `save`.
+    """
     if not Path(folder, "config.json").exists():
         raise DataError(f"{folder} is not a study's folder: it has no config.json")
-    return Study(stored_config(Path(folder)), Path(folder).resolve())
+    return Study(Path(folder).resolve())

@@ -21,8 +21,8 @@ def run_stage(main: Callable[..., dict[str, Any] | None]) -> None:
     for output in outputs:
         record_path(Path(folder), Path(output).relative_to(folder).as_posix()).unlink(missing_ok=True)
     try:
-        facts = main(**arguments)
-        write_records(Path(folder), map(Path, outputs), facts or {})
+        seen = {"inputs": arguments["inputs"]["digest"]} if arguments.get("inputs") else {}
+        write_records(Path(folder), map(Path, outputs), (main(**arguments) or {}) | seen)
     except StudyError as error:
         sys.exit(f"Error: {error}")
     except OSError as error:

@@ -7,6 +7,7 @@ the old one, which other studies may still link to.
 """
 
 import os
+import shutil
 from collections.abc import Callable, Sequence
 from itertools import count
 from pathlib import Path
@@ -14,14 +15,19 @@ from typing import Any
 
 from filelock import FileLock
 
+from neural_td.digests import unchanged
+from neural_td.errors import DataError
 from neural_td.files import PARTIAL, file_digest, read_json, settings_digest, write_json
 from neural_td.pipeline.artifacts import FORMAT_VERSION, check_version
 from neural_td.pipeline.machine import describe_machine
 
 RECORD = "record.json"
+# The folders of a study that hold links into the store.
+LINKED = ("policies", "trajectories", "theory")
 
 
 def is_whole(entry: Path) -> bool:
+    """Whether an entry has its record, and every file has the hash that is recorded there."""
     try:
         record = read_json(entry / RECORD)
         check_version(entry / RECORD, record)
@@ -31,12 +37,12 @@ def is_whole(entry: Path) -> bool:
 
 
 def force_mark(link: Path) -> Path:
-    """While this file exists, the job that writes `link` takes nothing from the store. A file reaches any node."""
+    """The file that tells the job which writes `link` to reuse nothing. Unlike an argument, it reaches any node."""
     return link.with_name(f".{link.name}.forced")
 
 
 def _generations(first: Path) -> list[Path]:
-    """Those that exist, oldest first, and then the next."""
+    """The folders of an entry's generations, oldest first, and last the folder that the next would take."""
     found = []
     for number in count(1):
         found.append(first if number == 1 else first.with_name(f"{first.name}.{number}"))
@@ -46,6 +52,7 @@ def _generations(first: Path) -> list[Path]:
 
 
 def _fill(entry: Path, settings: dict[str, Any], make: Callable[[Path], dict[str, Any]]) -> None:
+    """Make an entry's files, and then its record."""
     entry.mkdir(exist_ok=True)
     for stale in [entry / RECORD, *entry.glob(PARTIAL)]:
         stale.unlink(missing_ok=True)
@@ -60,28 +67,46 @@ def provide(
     settings: dict[str, Any],
     make: Callable[[Path], dict[str, Any]],
     link: Path,
+    inputs: dict[str, Any] | None = None,
     equivalents: Sequence[Path] = (),
 ) -> None:
     """Point `link` at the entry for `settings`. If there is none, `make` fills a folder and returns its facts.
 
-    `equivalents` are whole entries under other names that would do as well.
+    `inputs` are the user's files that `make` reads, as `unchanged` takes them. `equivalents` are whole entries under
+    other names that would do as well.
     """
     first = shelf / settings_digest(settings)
     first.mkdir(parents=True, exist_ok=True)
     with FileLock(first / ".lock"):
         *existing, unused = _generations(first)
-        entry = [*equivalents, *existing][-1] if equivalents or existing else unused
-        if force_mark(link).exists():
-            entry = unused
+        entry = unused if force_mark(link).exists() else [unused, *equivalents, *existing][-1]
         if is_whole(entry):
             print(f"{link}: reusing {entry}", flush=True)
         else:
-            _fill(entry, settings, make)
+            _fill(entry, settings, unchanged(**inputs or {})(make))
     force_mark(link).unlink(missing_ok=True)
+    link_to(entry, link)
+
+
+def files_beside(link: Path) -> Path:
+    """The place of a second link, to the entry's folder. A copy that follows links, as by `cp -rL`, gets the files."""
+    return link.with_suffix(".files")
+
+
+def link_to(entry: Path, link: Path) -> None:
+    """Make a study's two links to an entry."""
     link.parent.mkdir(parents=True, exist_ok=True)
-    link.unlink(missing_ok=True)
-    link.symlink_to(os.path.relpath((entry / RECORD).resolve(), link.parent.resolve()))
+    for path, target in {files_beside(link): entry, link: entry / RECORD}.items():
+        shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink(missing_ok=True)
+        path.symlink_to(os.path.relpath(target.resolve(), link.parent.resolve()))
 
 
 def entry_of(link: Path) -> Path:
-    return link.resolve().parent
+    """The folder with the files of a study's link: in the store, or beside a link that was copied as a file."""
+    entry = link.resolve().parent if link.is_symlink() else files_beside(link)
+    if not (entry / RECORD).exists():
+        raise DataError(
+            f"there are no data for {link}. The study has no such policy, or is a published one, or was copied "
+            "without them. Copy results/_store along with it, or run it again."
+        )
+    return entry

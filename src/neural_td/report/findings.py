@@ -7,15 +7,9 @@ import pandas as pd
 
 from neural_td.analysis.results import ALL_TASKS, ERRORS, Results, where
 from neural_td.config import StudyConfig
+from neural_td.methods import method_named
 
 HEAD_TO_HEAD = {"arm": "constant", "baseline": "decaying", "variant": ""}
-_METHODS = {
-    "n_step": "n-step TD",
-    "l2": "TD(0) with L2 toward the first weights",
-    "average": "an average of TD(0)’s iterates",
-    "adam": "minibatch Adam with LayerNorm and a target network",
-    "lstd": "least-squares TD on random features; its step size is 1 ÷ its ridge",
-}
 
 
 @dataclass(frozen=True)
@@ -55,11 +49,10 @@ def units(results: Results) -> str:
 
 def described(study: StudyConfig, name: str) -> str:
     arm = study.all_arms[name]
-    if arm.method:
-        return _METHODS.get(arm.method, arm.method)
-    ball = "TD(0) in " + {"ball": "a ball", "layer_ball": "a ball per layer", "neuron_ball": "a ball per neuron"}.get(
-        arm.projection, "no ball"
-    )
+    if not (method := method_named(arm.method)).takes_ball:
+        return method.description
+    balls = {"ball": "a ball", "layer_ball": "a ball per layer", "neuron_ball": "a ball per neuron", "none": "no ball"}
+    ball = f"{method.description} in {balls[arm.projection]}"
     return f"{ball} that shrinks with width" if arm.exponent > 0 else ball
 
 

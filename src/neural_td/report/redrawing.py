@@ -14,15 +14,24 @@ from neural_td.config import parse_config
 from neural_td.config.fields import nearest
 from neural_td.errors import StudyError
 from neural_td.experiments import parts
-from neural_td.files import HOME
+from neural_td.files import HOME, read_json
+from neural_td.pipeline.records import PROVENANCE
 from neural_td.report.rendering import render
 
 
+def _remove_another_studys(out: Path, source: Path) -> None:
+    """Remove the tables, figures and report that an earlier redrawing of another study left in `out`."""
+    if (out / PROVENANCE).exists() and (earlier := read_json(out / PROVENANCE)) != read_json(source / PROVENANCE):
+        for name in map(Path, [*earlier["artifacts"], PROVENANCE]):
+            for path in out.glob(f"figures/{name.stem}.*") if name.parent.name == "figures" else [out / name]:
+                path.unlink(missing_ok=True)
+
+
 def redraw(source: Path, out: Path, names: list[str], style: dict[str, Any]) -> list[Path]:
-    """With `names`, only those figures. Returns what to look at."""
+    """Draw into `out` the figures that are named, or else all of them and the report. Return what to look at."""
     if broken := [line for line in faults(source) if line.startswith(("tables/", "config.json"))]:
         raise StudyError(f"{source}: {broken[0]}. Running its study again mends it, and keeps a copy.")
-    if (out / "provenance.json").exists() and not (out / ".redrawn").exists():
+    if (out / PROVENANCE).exists() and not (out / ".redrawn").exists():
         raise StudyError(f"{out} holds a study, which redrawing would overwrite. Choose another --out.")
     stored = stored_config(source).model_dump()
     study = parse_config(stored | {"figures": stored["figures"] | style})
@@ -30,6 +39,7 @@ def redraw(source: Path, out: Path, names: list[str], style: dict[str, Any]) -> 
     known = parts.drawings(results.designs)
     for name in set(names) - set(known):
         raise StudyError(f"there is no figure {name!r}; {nearest(name, known)}")
+    _remove_another_studys(out, source)
     with ProcessPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
         drawings = ({name: known[name]} for name in names or known)
         list(pool.map(partial(draw_all, results=results, folder=out / "figures"), drawings))
@@ -37,7 +47,7 @@ def redraw(source: Path, out: Path, names: list[str], style: dict[str, Any]) -> 
         return [out / "figures" / f"{name}.{kind}" for name in names for kind in study.figures.written]
     (out / ".redrawn").touch()
     shutil.copytree(source / "tables", out / "tables", dirs_exist_ok=True)
-    for name in ("config.json", "provenance.json"):
+    for name in ("config.json", PROVENANCE):
         shutil.copyfile(source / name, out / name)
     render(HOME / "report", out)
     return [out / "figures", out / "report.html"]

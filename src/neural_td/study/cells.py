@@ -1,14 +1,19 @@
 """A cell is a setting with the labels that the tables give it, and the job that runs it."""
 
 import math
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
 from neural_td.config import StudyConfig
 from neural_td.config.arms import Arm
 from neural_td.config.branches import MOST_KERNEL_HELD_OUT, LongRuns
-from neural_td.study.settings import Setting, as_json
+from neural_td.core.settings import Setting
+
+_FROM_THE_STUDY = (
+    *("activation", "scaling", "gamma", "sampling", "step_size", "step_schedule", "reward_scale", "center_values"),
+    *("first_seed", "seeds", "first_policy"),
+)
 
 
 def slug(name: str) -> str:
@@ -17,24 +22,26 @@ def slug(name: str) -> str:
 
 
 def policy_name(task: str, policy: int) -> str:
-    """No slug has a `~`."""
+    """The file name of a task's policy. No slug has a `~`, so names never collide."""
     return f"{slug(task)}~{policy}" if policy else slug(task)
 
 
 @dataclass(frozen=True)
 class Source:
-    """A task's policies, acting in one way."""
+    """Where data come from: a task's policies, acting greedily or stochastically."""
 
     task: str
     stochastic: bool
 
     def trajectories(self, policy: int = 0) -> str:
-        """The name of one policy's."""
+        """The file name of one policy's trajectories."""
         return f"{policy_name(self.task, policy)}/{'stochastic' if self.stochastic else 'greedy'}"
 
 
 @dataclass(frozen=True)
 class Cell:
+    """One arm's runs on one task and size of network."""
+
     experiment: str
     variant: str  # what sets it apart within the experiment, beyond task, arm, depth and width
     source: Source
@@ -53,10 +60,11 @@ class Search:
     settings: list[Setting]  # where it starts from
     repeats: int  # about how often it runs each, for estimates of its cost
     job: str
+    design: dict[str, Any]  # its experiment's fixed choices
 
 
 def sources(study: StudyConfig) -> list[Source]:
-    """Each task's trajectories, as it is configured."""
+    """The source of each task, acting as the config says."""
     return [Source(task, entry.stochastic) for task, entry in study.tasks.items()]
 
 
@@ -72,24 +80,22 @@ def arm_setting(study: StudyConfig, task: str, arm: Arm, depth: int, width: floa
         "held_out_steps": study.all_tasks[task].held_out_steps,
         "policies": len(study.policy_numbers),
         "method": arm.method,
-        "settings": as_json(arm.settings),
-        "tune": as_json(arm.tune),
+        "settings": arm.settings,
+        "tune": arm.tune,
         "tuning_trials": study.tuning_trials if arm.tune else 0,
     }
     own |= arm.model_dump(include={"step_size", "step_schedule", "sampling"}, exclude_none=True)
-    shared = {f.name: getattr(study, f.name) for f in fields(Setting) if f.name in StudyConfig.model_fields}
-    return Setting(**shared | own)
+    return Setting.of(**{key: getattr(study, key) for key in _FROM_THE_STUDY} | own)
 
 
 def own_job(job: str, name: str, arm: Arm) -> str:
-    """An arm with a method has jobs to itself, so that editing its file reruns no other arm."""
+    """The name of an arm's job. An arm that names a method runs apart, so that editing it reruns no other arm."""
     return f"{job}~{slug(name)}" if arm.method else job
 
 
 def long_setting(study: StudyConfig, task: str, arm: Arm, sizes: LongRuns, width: int) -> Setting:
-    """An arm where a value function is really learned. It keeps its own way of sampling and stepping, if it has one."""
-    return replace(
-        arm_setting(study, task, arm, sizes.depth, width),
+    """An arm's setting in long runs. It keeps its own sampling and step sizes, if it has any."""
+    return arm_setting(study, task, arm, sizes.depth, width).changed(
         scaling="ntk",
         gamma=sizes.gamma,
         sampling=arm.sampling or "iid",
@@ -106,14 +112,14 @@ def long_setting(study: StudyConfig, task: str, arm: Arm, sizes: LongRuns, width
 
 
 def focus_setting(study: StudyConfig, task: str, arm: Arm, width: int, **changes: Any) -> Setting:
-    """An arm at the focus depth, on the robustness chapter's seeds, measured at the start and the end alone."""
+    """An arm's setting in the robustness chapter: at its depth, on its seeds, measured only at the start and end."""
     seeds = len(study.seeds_of(study.robustness))
-    setting = replace(arm_setting(study, task, arm, study.focus[0], width), seeds=seeds, **changes)
-    return replace(setting, log_every=setting.steps)
+    setting = arm_setting(study, task, arm, study.focus[0], width).changed(seeds=seeds, **changes)
+    return setting.changed(log_every=setting.objective.steps)
 
 
 def with_step_size(study: StudyConfig, task: str) -> StudyConfig:
-    """The same study, with a step of 1/√T written as a constant one, so that it can be varied."""
+    """Copy the study, with a step of 1/√T written as a constant one, so that it can be varied."""
     if study.step_schedule != "inverse_sqrt_horizon":
         return study
     return study.model_copy(update={"step_schedule": "constant", "step_size": study.tasks[task].steps ** -0.5})

@@ -1,19 +1,24 @@
-"""The jobs that a study needs, and what each is given."""
+"""The jobs that a study needs, and the arguments of each one's script."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from neural_td.config import StudyConfig
-from neural_td.config.inputs import feature_count, input_digests, method_file
+from neural_td.core.settings import Setting
+from neural_td.digests import digest_of
 from neural_td.errors import StudyError
-from neural_td.study import costs
+from neural_td.methods import method_named
 from neural_td.study.cells import Cell, Search, Source, policy_name
-from neural_td.study.settings import Setting
+from neural_td.study.costs import Cost, td_cost
+from neural_td.study.task_kinds import task_from
 from neural_td.tasks.episodes import horizon
 
 MAX_JOBS = 5000
 MAX_CURVE_ROWS = 5_000_000
+# An episode's tail is the steps past its time limit that complete its returns.
 MAX_TAIL = 100_000
 # Long enough for any γ up to 0.99, so that such studies share their trajectories.
 SHORTEST_TAIL = 1000
@@ -21,26 +26,39 @@ SHORTEST_TAIL = 1000
 
 @dataclass
 class TdJob:
+    """The settings that one process runs on one task."""
+
     source: Source
     settings: list[Setting] = field(default_factory=list)
-    search: str | None = None  # the experiment whose `search.py` goes on from these settings
-    repeats: int = 1
+    search: Search | None = None  # goes on from these settings
     arms: set[str] = field(default_factory=set)
 
     @property
     def policies(self) -> list[int]:
-        return sorted({policy for setting in self.settings for policy in setting.policy_range})
+        return sorted({policy for setting in self.settings for policy in setting.replicates.policy_range})
+
+    @property
+    def repeats(self) -> int:
+        return self.search.repeats if self.search else 1
 
 
 class Plan:
-    """`policies` and `trajectories` give, by the name of each file, whose it is and the policy's number."""
+    """A study's jobs, each under the name of its output file.
+
+    `jobs` has the TD jobs. `policies` has each policy's task and number, and `trajectories` its source and number.
+    """
 
     def __init__(self, study: StudyConfig, cells: list[Cell], searches: list[Search]) -> None:
-        self.study, self.cells, self.tasks = study, cells, study.all_tasks
-        self._digests = {name: input_digests(name, task) for name, task in self.tasks.items()}
-        self.features = {name: feature_count(name, task) for name, task in self.tasks.items()}
+        self.study, self.cells = study, cells
+        self.tasks = {name: task_from(name, config) for name, config in study.all_tasks.items()}
+        self._digests = {
+            name: {key: digest_of(files) for key, files in task.input_files.items()}
+            for name, task in self.tasks.items()
+        }
+        # The numbers in one policy's training states.
+        self.entries = {name: self.path_steps(name) * task.features for name, task in self.tasks.items()}
         self.theory_seeds = study.seeds_of(study.theory) if study.theory.enabled else range(0)
-        self.jobs = {each.job: TdJob(each.source, each.settings, each.experiment, each.repeats) for each in searches}
+        self.jobs = {each.job: TdJob(each.source, each.settings, each) for each in searches}
         for cell in cells:
             job = self.jobs.setdefault(cell.job, TdJob(cell.source))
             job.settings.append(cell.setting)
@@ -52,8 +70,8 @@ class Plan:
         self.policies = {policy_name(source.task, number): (source.task, number) for source, number in used}
         settings = [cell.setting for cell in cells]
         settings += [setting for each in searches for setting in each.settings * each.repeats]
-        self.tail = max(SHORTEST_TAIL, *(horizon(each.gamma) for each in settings))
-        self.curve_rows = sum(each.seeds * each.checkpoint_count for each in settings)
+        self.tail = max(SHORTEST_TAIL, *(horizon(each.objective.gamma) for each in settings))
+        self.curve_rows = sum(each.replicates.seeds * each.objective.checkpoint_count for each in settings)
         self._check_size()
 
     def _check_size(self) -> None:
@@ -74,37 +92,30 @@ class Plan:
                 "most. Use at most 0.9999."
             )
 
-    def method_files(self, name: str) -> list[Path]:
-        """Those of a job's methods."""
-        methods = {each.method for each in self.jobs[name].settings}
-        return [
-            file
-            for arm, entry in self.study.own_arms.items()
-            if entry.method in methods and (file := method_file(arm, entry))
-        ]
+    def method_files(self, arms: Iterable[str]) -> list[Path]:
+        """The source files of these arms' methods."""
+        files = []
+        for arm in sorted(set(arms) & set(self.study.own_arms)):
+            try:
+                files += method_named(self.study.own_arms[arm].method).source_files()
+            except StudyError as error:
+                raise StudyError(f"arms.{arm}.method: {error}") from None
+        return files
 
-    def td_seconds(self, name: str) -> float:
+    def td_cost(self, name: str, on_gpu: bool = False) -> Cost:
         job = self.jobs[name]
-        return job.repeats * costs.cpu_seconds(job.settings) + costs.kernel_seconds(job.settings)
-
-    def td_megabytes(self, name: str, on_gpu: bool = False) -> int:
-        job = self.jobs[name]
-        return costs.td_megabytes(job.settings, self.entries(job.source.task), on_gpu)
+        return td_cost(job.settings, job.repeats, self.entries[job.source.task], on_gpu)
 
     def path_steps(self, task: str) -> int:
-        """A task's policies share its path, but each gets enough for its runs."""
-        entry = self.tasks[task]
+        """The training rows of one policy. A task's policies share its path, but each gets enough for its runs."""
+        entry = self.tasks[task].config
         needed = max([2 * entry.steps, *(sizes.path_steps for sizes in self.study.long_sizes)])
         return min(entry.path_steps, max(entry.path_steps // len(self.study.policy_numbers), needed))
 
-    def entries(self, task: str) -> int:
-        """The numbers in one policy's training states."""
-        return self.path_steps(task) * self.features[task]
-
     def policy(self, task: str, number: int = 0) -> dict[str, Any]:
-        """What decides a policy."""
-        entry, own = self.tasks[task], {"checkpoint", "vec_normalize", "function"}
-        # Keys that release 0.1.0 lacked stand only where they are used, so that its stored policies are still found.
+        """The settings that decide a policy."""
+        entry, own = self.tasks[task].config, {"checkpoint", "vec_normalize", "function"}
+        # Keys that format 1 lacked stand only where they are used, so that its stored policies are still found.
         unused = {"trust_pickle", *(["ceiling"] if entry.policy.ceiling is None else [])}
         log = {"log": entry.log} | ({"obs": entry.obs} if entry.obs else {})
         environment = {"env_id", "env_kwargs", "time_limit", *(["wrappers"] if entry.wrappers else [])}
@@ -115,9 +126,22 @@ class Plan:
             "recipe": entry.policy.model_dump(exclude=own | unused) | {"seed": entry.policy.seed + number},
         }
 
-    def collection(self, source: Source, number: int) -> dict[str, Any]:
-        """What decides a policy's trajectories, besides the policy."""
-        entry = self.tasks[source.task]
+    def policy_arguments(self, name: str) -> dict[str, Any]:
+        task, number = self.policies[name]
+        # Less the build, as in 2.13.0+cpu, since every build trains policies on the CPU.
+        versions = {each: metadata.version(each).partition("+")[0] for each in self.tasks[task].packages}
+        return {"task": task, "settings": self.policy(task, number), "versions": versions}
+
+    def collection_arguments(self, name: str) -> dict[str, Any]:
+        source, number = self.trajectories[name]
+        entry = self.tasks[source.task].config
         sizes = entry.model_dump(include={"held_out_steps", "held_out_episodes"})
         sizes |= {"path_steps": self.path_steps(source.task), "tail": self.tail}
-        return sizes | {"stochastic": source.stochastic, "seed": entry.collection_seed + number}
+        sizes |= {"stochastic": source.stochastic, "seed": entry.collection_seed + number}
+        return {"task": source.task, "collection": sizes}
+
+    def td_arguments(self, name: str) -> dict[str, Any]:
+        job = self.jobs[name]
+        search = job.search and {key: getattr(job.search, key) for key in ("experiment", "design", "repeats")}
+        settings = [each.flat() for each in job.settings]
+        return {"label": name, "settings": settings, "search": search, "engine": self.study.engine}

@@ -14,15 +14,14 @@ import llvmlite.binding as llvm
 import numpy as np
 from filelock import FileLock
 
+from neural_td.digests import digest_of
 from neural_td.engines.cpu.arguments import ARGUMENTS
 from neural_td.engines.cpu.layout import CPU_FEATURES, CPU_NAME
-from neural_td.files import PACKAGE, cache_folder, file_digest, writing
+from neural_td.files import PACKAGE, cache_folder, settings_digest, writing
 
 _SYMBOL = "neural_td_advance"
-_SOURCES = [
-    *sorted(PACKAGE.glob("engines/cpu/*.py")),
-    *(PACKAGE / name for name in ("engines/interface.py", "core/arrays.py", "core/metrics.py")),
-]
+_SOURCES = [*PACKAGE.glob("engines/cpu/*.py")]
+_SOURCES += [PACKAGE / name for name in ("engines/interface.py", "core/arrays.py", "core/metrics.py")]
 _DIGEST_BYTES = hashlib.sha256().digest_size
 
 
@@ -40,9 +39,9 @@ def _compile() -> bytes:
 
 
 def _machine_code() -> bytes:
-    identity = f"{list(map(file_digest, _SOURCES))} {llvmlite.__version__} {CPU_NAME} {CPU_FEATURES}"
-    folder = cache_folder()
-    path = folder / f"kernel-{hashlib.sha256(identity.encode()).hexdigest()[:16]}.bin"
+    """Read the kernel from this machine's cache, or compile it and store it there."""
+    folder, identity = cache_folder(), [digest_of(_SOURCES), llvmlite.__version__, CPU_NAME, CPU_FEATURES]
+    path = folder / f"kernel-{settings_digest(identity)}.bin"
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_suffix(".lock")):

@@ -1,7 +1,6 @@
 """Other balls of the same total radius, and the linearised network."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import product
 
 from neural_td.config import StudyConfig
@@ -16,13 +15,13 @@ def cells(study: StudyConfig) -> Iterator[Cell]:
     """All but `plain decay` have the constant arm's total radius."""
     for source, width in product(sources(study), study.widths):
         constant = focus_setting(study, source.task, Arm(), width)
-        layers, neurons = constant.depth, constant.depth * width
+        layers, neurons = study.focus[0], study.focus[0] * width
         arms = {
             "constant": constant,
-            "plain decay": replace(constant, radius=study.radius / width**0.5),
-            "per layer": replace(constant, projection="layer_ball", radius=study.radius / layers**0.5),
-            "per neuron": replace(constant, projection="neuron_ball", radius=study.radius / neurons**0.5),
-            "linearised": replace(constant, linearised=True),
+            "plain decay": constant.changed(radius=study.radius / width**0.5),
+            "per layer": constant.changed(projection="layer_ball", radius=study.radius / layers**0.5),
+            "per neuron": constant.changed(projection="neuron_ball", radius=study.radius / neurons**0.5),
+            "linearised": constant.changed(linearised=True),
         }
         for name, setting in arms.items():
             yield Cell("baselines", "", source, name, setting, f"baselines/{slug(source.task)}/width{width}")

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from neural_td.config import StudyConfig
@@ -35,7 +34,7 @@ def cells(study: StudyConfig) -> Iterator[Cell]:
         }
         for depth in sorted({*study.depths, study.focus[0]}):
             for variant, name, arm in _arms(study, depth):
-                setting = replace(arm_setting(study, source.task, arm, depth, math.inf), **sizes)
+                setting = arm_setting(study, source.task, arm, depth, math.inf).changed(**sizes)
                 yield Cell("limit", variant, source, name, setting, f"limit/{slug(source.task)}/depth{depth}")
 
 

@@ -6,7 +6,6 @@ episodes that are not reported, and then makes the reported runs.
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 
 from neural_td.config import StudyConfig
 from neural_td.config.arms import PAPER_ARMS
@@ -20,15 +19,15 @@ def searches(study: StudyConfig) -> Iterator[Search]:
     sizes = study.long_runs
     for name, task in study.long_tasks.items():
         for place, policy in enumerate(study.policy_numbers):
-            narrowest = replace(
-                long_setting(study, name, PAPER_ARMS["unprojected"], sizes, sizes.widths[0]),
+            narrowest = long_setting(study, name, PAPER_ARMS["unprojected"], sizes, sizes.widths[0]).changed(
                 first_seed=study.first_seed + place * sizes.seeds,
                 seeds=sizes.seeds,
                 first_policy=policy,
                 policies=1,
             )
-            settings = [replace(narrowest, width=width) for width in (*sizes.widths, math.inf)]
-            yield Search("long", Source(name, task.stochastic), settings, _REPEATS, f"long/{policy_name(name, policy)}")
+            source = Source(name, task.stochastic)
+            settings = [narrowest.changed(width=width) for width in (*sizes.widths, math.inf)]
+            yield Search("long", source, settings, _REPEATS, f"long/{policy_name(name, policy)}", EXPERIMENT.design)
 
 
 EXPERIMENT = Experiment(

@@ -1,11 +1,11 @@
 """One policy's long runs: choose the step sizes and the starting radius, run the arms, and find the needed radii."""
 
 import math
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from neural_td.core.settings import TUNING_SEED_OFFSET, Setting
 from neural_td.experiments.long.needed import (
     LONGER,
     SEARCH,
@@ -18,8 +18,8 @@ from neural_td.experiments.long.needed import (
 )
 from neural_td.pipeline.artifacts import Design
 from neural_td.study.results import Result
-from neural_td.study.settings import TUNING_SEED_OFFSET, Setting
-from neural_td.study.trials import Trials
+from neural_td.study.runner import Runner
+from neural_td.study.tuning import grid, tune
 
 _MOST_PROBES = 16
 
@@ -29,45 +29,29 @@ def _error(result: Result, seeds: int | slice = slice(None)) -> float:
 
 
 def _in_ball(setting: Setting, radius: float) -> Setting:
-    return replace(setting, projection="ball", radius=radius)
+    return setting.changed(projection="ball", radius=radius)
 
 
 def _with_seeds(setting: Setting, count: int) -> Setting:
     """More seeds in place of one, and none that another policy has."""
-    return replace(setting, first_seed=setting.first_seed * count, seeds=count)
+    return setting.changed(first_seed=setting.replicates.first_seed * count, seeds=count)
 
 
-def _tuned(trials: Trials, setting: Setting, first_step_size: float, design: Design) -> Setting:
-    """The setting at its best step size. A step counts only if twice that step doubles no seed's error.
+def _tuned(runner: Runner, setting: Setting, first_step_size: float, design: Design) -> Setting:
+    """Tune the step size of a setting without a ball, on several seeds unless the network is wide."""
+    tried = _with_seeds(setting, design.tuning_seeds if setting.network.width <= design.widest_with_several else 1)
 
-    Without that margin the best step lies at the edge of divergence, and other seeds go over it.
-    """
-    steps = design.step_sizes
-    tried = _with_seeds(setting, design.tuning_seeds if setting.width <= design.widest_with_several else 1)
+    def errors_of(values: dict[str, Any]) -> Any:
+        return runner.run_as(TUNING, "unprojected", tried.changed(**values)).curves["value_error"][:, -1]
 
-    def run(place: int) -> Result:
-        return trials.run(TUNING, "unprojected", replace(tried, step_size=steps[place]))
-
-    def safe(place: int) -> bool:  # false if any run diverged
-        return bool(np.all(run(place + 1).curves["value_error"][:, -1] <= 2 * _error(run(place))))
-
-    def better(place: int, than: int) -> bool:
-        return 0 <= place < len(steps) - 1 and _error(run(place)) < _error(run(than)) and safe(place)
-
-    place = first = steps.index(first_step_size)
-    while better(place + 1, place):
-        place += 1
-    if place == first:
-        while place > 0 and (not safe(place) or better(place - 1, place)):
-            place -= 1
-    return replace(tried, step_size=steps[place])
+    return tried.changed(**tune({"step_size": grid(design.step_sizes, first_step_size)}, errors_of))
 
 
 def _narrow_down(
-    trials: Trials, variant: str, setting: Setting, errors: dict[float, float], target: float, design: Design
+    runner: Runner, variant: str, setting: Setting, errors: dict[float, float], target: float, design: Design
 ) -> float:
     """Run the setting in more balls, until two radii that are close enough lie on either side of the target."""
-    closest = 1 + 0.96 * design.precision  # a hair inside, against rounding
+    closest = 1 + 0.96 * design.precision  # a tolerance for rounding
     for _ in range(0 if math.isnan(target) else _MOST_PROBES):
         low, high = bracket(errors, target)
         if high <= low * (1 + design.precision):
@@ -78,61 +62,61 @@ def _narrow_down(
             radius = math.sqrt(low * high)
         else:  # a guess near an end of the bracket is moved just so far that it can close it
             radius = min(max(needed_radius(errors, target), low * closest), high / closest)
-        errors[radius] = _error(trials.run(variant, "ball", _in_ball(setting, radius)))
+        errors[radius] = _error(runner.run_as(variant, "ball", _in_ball(setting, radius)))
     return needed_radius(errors, target)
 
 
-def _starting_radius(trials: Trials, tuned: list[Setting], design: Design) -> float:
+def _starting_radius(runner: Runner, tuned: list[Setting], design: Design) -> float:
     """The radius that the narrowest network needs. If nothing is learned, it is how far that network goes.
 
     So narrow a network depends much on its draw, and costs little, so this takes the median over several seeds.
     """
-    free = [trials.run(TUNING, "unprojected", setting) for setting in tuned]
+    free = [runner.run_as(TUNING, "unprojected", setting) for setting in tuned]
     constant_error = free[0].constant_errors["value_error"][0]
     target = target_error((lowest([_error(each)]) for each in free), constant_error, design)
     travel = float(free[0].curves["distance"][0, -1])
     travel = travel if travel > 0 else 1.0
     several = _with_seeds(tuned[0], design.starting_seeds)
-    errors = {travel / 2: _error(trials.run(TUNING, "ball", _in_ball(several, travel / 2)))}
-    needed = _narrow_down(trials, TUNING, several, errors, target, design)
+    errors = {travel / 2: _error(runner.run_as(TUNING, "ball", _in_ball(several, travel / 2)))}
+    needed = _narrow_down(runner, TUNING, several, errors, target, design)
     return travel if math.isnan(needed) else needed
 
 
-def search(trials: Trials, settings: list[Setting], design: Design) -> None:
+def search(runner: Runner, settings: list[Setting], design: Design) -> None:
     """`settings` has the reported runs without a ball, from the narrowest width to the infinite one."""
     unreported: dict[str, Any] = {
         "split": "validation",
-        "first_seed": settings[0].first_seed + TUNING_SEED_OFFSET,
+        "first_seed": settings[0].replicates.first_seed + TUNING_SEED_OFFSET,
         "seeds": 1,
     }
     tuned: list[Setting] = []
     for setting in settings:
-        first_step_size = tuned[-1].step_size if tuned else design.first_step_size
-        tuned.append(_tuned(trials, replace(setting, **unreported), first_step_size, design))
-    start, narrowest = _starting_radius(trials, tuned, design), settings[0].width
-    pictured = middle_width([setting.width for setting in settings], design)
+        first_step_size = tuned[-1].algorithm.step_size if tuned else design.first_step_size
+        tuned.append(_tuned(runner, setting.changed(**unreported), first_step_size, design))
+    start, narrowest = _starting_radius(runner, tuned, design), settings[0].network.width
+    pictured = middle_width([setting.network.width for setting in settings], design)
 
     by_radius: dict[Setting, dict[float, Result]] = {}
     for setting, choice in zip(settings, tuned, strict=True):
-        free = replace(setting, step_size=choice.step_size, keep_values=setting.width == pictured)
-        decayed = start * (narrowest / setting.width) ** 0.5
+        free = setting.changed(step_size=choice.algorithm.step_size, keep_values=setting.network.width == pictured)
+        decayed = start * (narrowest / setting.network.width) ** 0.5
         by_radius[free] = {
-            math.inf: trials.run("", "unprojected", free),
-            start: trials.run("", "constant", _in_ball(free, start)),
+            math.inf: runner.run_as("", "unprojected", free),
+            start: runner.run_as("", "constant", _in_ball(free, start)),
         }
-        trials.run("", "decaying", _in_ball(free, decayed))
-        if setting.width in (pictured, math.inf):
-            steps = design.longer * setting.steps
-            trials.run(LONGER, "longer", replace(free, steps=steps, log_every=steps, seeds=1, keep_values=False))
+        runner.run_as("", "decaying", _in_ball(free, decayed))
+        if setting.network.width in (pictured, math.inf):
+            steps = design.longer * setting.objective.steps
+            runner.run_as(LONGER, "longer", free.changed(steps=steps, log_every=steps, seeds=1, keep_values=False))
         for factor in design.radius_factors:
-            by_radius[free][start * factor] = trials.run(f"{factor:.3g}", "ball", _in_ball(free, start * factor))
+            by_radius[free][start * factor] = runner.run_as(f"{factor:.3g}", "ball", _in_ball(free, start * factor))
 
-    for index, seed in enumerate(settings[0].seed_range):
+    for index, seed in enumerate(settings[0].replicates.seed_range):
         errors = {
             free: {radius: _error(each, index) for radius, each in runs.items()} for free, runs in by_radius.items()
         }
         constant_error = next(iter(by_radius.values()))[math.inf].constant_errors["value_error"][index]
         target = target_error((lowest(each.values()) for each in errors.values()), constant_error, design)
         for free, own in errors.items():
-            alone = replace(free, first_seed=seed, seeds=1, keep_values=False)
-            _narrow_down(trials, SEARCH, alone, {r: e for r, e in own.items() if r < math.inf}, target, design)
+            alone = free.changed(first_seed=seed, seeds=1, keep_values=False)
+            _narrow_down(runner, SEARCH, alone, {r: e for r, e in own.items() if r < math.inf}, target, design)

@@ -8,16 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from neural_td.analysis.comparison import comparison_tables
 from neural_td.analysis.evidence import Evidence, Tables
 from neural_td.analysis.results import ALL_TASKS
-from neural_td.analysis.runs import Finished, joined
-from neural_td.analysis.statistics import by_unit, log_slope, mean_interval, variance_split
+from neural_td.analysis.runs import Finished
+from neural_td.analysis.statistics import counts, geometric_interval, log_slope, variance_split
 from neural_td.core.arrays import Floats
 from neural_td.experiments.long.needed import LONGER, SEARCH, TUNING, bracket, lowest, needed_radius, target_error
 from neural_td.pipeline.artifacts import Design
-from neural_td.pipeline.store import entry_of
-from neural_td.tasks.episodes import Episodes
+from neural_td.study.results import Result
 
 _ERRORS = ("value_error", "offset_error", "shape_error", "bellman_error")
 
@@ -25,10 +23,8 @@ _ERRORS = ("value_error", "offset_error", "shape_error", "bellman_error")
 def _over_policies(samples: Floats, policies: Any, name: str) -> dict[str, Any]:
     """The geometric mean as the column `name`, with its interval and the split of its logarithm's variance."""
     with np.errstate(divide="ignore", invalid="ignore"):
-        logs = np.log(samples)
-        mean, low, high = np.exp(mean_interval(by_unit(logs, policies)))
-    counts = {"policies": len(set(policies)), "seeds": len(policies)}
-    return {name: mean, "ci_low": low, "ci_high": high} | counts | variance_split(logs, policies)
+        spreads = variance_split(np.log(samples), policies)
+    return geometric_interval(samples, policies).columns(name) | counts(policies) | spreads
 
 
 def _cells(runs: list[Finished]) -> list[list[Finished]]:
@@ -36,7 +32,7 @@ def _cells(runs: list[Finished]) -> list[list[Finished]]:
     cells = defaultdict(list)
     for each in runs:
         if each.cell.variant not in (TUNING, SEARCH, LONGER):
-            cells[each.cell.source.task, each.cell.setting.width, each.cell.variant, each.cell.arm].append(each)
+            cells[each.cell.source.task, each.cell.setting.network.width, each.cell.variant, each.cell.arm].append(each)
     return list(cells.values())
 
 
@@ -44,7 +40,8 @@ def _errors_table(cells: list[list[Finished]]) -> pd.DataFrame:
     """`mean` is in the task's units, and so is `best_constant`. A `ball`'s variant is its share of the first radius."""
     rows = []
     for parts in cells:
-        cell, radii = joined(parts), [each.labels["radius"] for each in parts]
+        cell = replace(parts[0], result=Result.joined([each.result for each in parts]))
+        radii = [each.labels["radius"] for each in parts]
         labels = {key: cell.labels[key] for key in ("task", "width", "arm", "variant")}
         with np.errstate(divide="ignore"):
             facts = {"typical_radius": np.exp(np.log(radii).mean()), "diverged": cell.diverged}
@@ -59,13 +56,13 @@ def _by_seed(runs: list[Finished], design: Design) -> pd.DataFrame:
     """A row per task, seed and width: the run without a ball, and the radius that it needs."""
     every_run = pd.DataFrame(
         each.labels
-        | {"policy": each.result.policies[index], "seed": seed, "step_size": each.cell.setting.step_size}
+        | {"policy": each.result.policies[index], "seed": seed, "step_size": each.cell.setting.algorithm.step_size}
         | {"error": each.final("value_error")[index], "distance": each.final("distance")[index]}
         | {"constant_error": each.result.constant_errors["value_error"][index]}
         | {"first_error": each.curve("value_error")[index, 0], "farthest": each.curve("distance")[index].max()}
         for each in runs
         if each.cell.variant not in (TUNING, LONGER) and each.cell.arm != "decaying"
-        for index, seed in enumerate(each.cell.setting.seed_range)
+        for index, seed in enumerate(each.cell.setting.replicates.seed_range)
     )
     rows = []
     for _, seed in every_run.groupby(["task", "seed"], sort=False):
@@ -125,7 +122,11 @@ def _ratios(own: pd.DataFrame) -> pd.DataFrame:
 def _longer_ratios(runs: list[Finished], task: str) -> pd.DataFrame:
     """As `_ratios`, for each policy's one seed that also ran for longer."""
     shares = pd.DataFrame(
-        {"policy": each.result.policies[0], "seed": each.cell.setting.first_seed, "width": each.cell.setting.width}
+        {
+            "policy": each.result.policies[0],
+            "seed": each.cell.setting.replicates.first_seed,
+            "width": each.cell.setting.network.width,
+        }
         | {"error": each.final("value_error")[0], "constant_error": each.result.constant_errors["value_error"][0]}
         for each in runs
         if each.cell.variant == LONGER and each.cell.source.task == task
@@ -164,14 +165,13 @@ def _episode_table(cells: list[list[Finished]], evidence: Evidence) -> pd.DataFr
     parts = []
     for first, *_ in cells:
         setting = first.cell.setting
-        if setting.keep_values and not first.cell.variant:
-            link = evidence.folder / "trajectories" / f"{first.cell.source.trajectories(setting.first_policy)}.json"
-            episodes = Episodes.load(entry_of(link) / "held_out.npz")
-            rows = episodes.scored(setting.gamma)[: first.result.values.shape[1]]
+        if setting.recording.keep_values and not first.cell.variant:
+            episodes = evidence.held_out(first)
+            rows = episodes.scored(setting.objective.gamma)[: first.result.values.shape[1]]
             numbers = np.searchsorted(np.cumsum(episodes.lengths), rows, side="right")
             rows = rows[numbers == numbers[0]]
             values = {
-                "true_value": episodes.returns(setting.gamma)[0][rows],
+                "true_value": episodes.returns(setting.objective.gamma)[0][rows],
                 "value": first.result.values[0, : len(rows)],
             }
             labels = {key: first.labels[key] for key in ("task", "width", "arm")}
@@ -179,20 +179,12 @@ def _episode_table(cells: list[list[Finished]], evidence: Evidence) -> pd.DataFr
     return pd.concat(parts, ignore_index=True)
 
 
-def _arms(cells: list[list[Finished]]) -> list[Finished]:
-    """At infinite width the decaying ball is a point, so that cell is pooled apart from the others."""
-    arms = [joined(parts) for parts in cells if not parts[0].cell.variant]
-    limits = [each for each in arms if each.cell.setting.width == math.inf]
-    apart = [replace(each, cell=replace(each.cell, variant="infinite width")) for each in limits]
-    return [each for each in arms if each.cell.setting.width < math.inf] + apart
-
-
 def tables(evidence: Evidence) -> Tables:
     runs = evidence.of("long")
     cells, by_seed = _cells(runs), _by_seed(runs, evidence.design)
     ratios = {task: _ratios(own) for task, own in by_seed.groupby("task", sort=False)}
     longer = {task: _longer_ratios(runs, task) for task in ratios}
-    return comparison_tables(_arms(cells)) | {
+    return evidence.compared(experiment="long", variant="") | {
         "long_errors.csv": _errors_table(cells),
         "long_radius.csv": _radius_table(by_seed),
         "long_ratios.csv": pd.concat([_ratios_table(by_seed, each) for each in (ratios, longer)], ignore_index=True),

@@ -14,7 +14,9 @@ def cells(study: StudyConfig) -> Iterator[Cell]:
     for source, depth, width in product(sources(study), study.depths, study.widths):
         for name, arm in study.all_arms.items():
             setting = arm_setting(study, source.task, arm, depth, width)
-            ball = "unprojected" if setting.radius is None else f"{arm.projection}{setting.radius!r}"
+            ball = (
+                "unprojected" if setting.algorithm.radius is None else f"{arm.projection}{setting.algorithm.radius!r}"
+            )
             job = f"main/{slug(source.task)}/depth{depth}-width{width}"
             yield Cell("main", "", source, name, setting, own_job(job, name, arm) if arm.method else f"{job}-{ball}")
 

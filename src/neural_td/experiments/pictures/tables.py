@@ -1,24 +1,19 @@
 """True and learned values on the held-out states."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from neural_td.analysis.evidence import Evidence, Tables
-from neural_td.analysis.runs import Finished
 from neural_td.analysis.statistics import mean_interval
-from neural_td.pipeline.store import entry_of
 from neural_td.study.data import KEPT_ROWS
-from neural_td.tasks.episodes import Episodes
 
 
-def learned_values(pictures: list[Finished], folder: Path) -> pd.DataFrame:
+def learned_values(evidence: Evidence) -> pd.DataFrame:
     parts = []
-    for each in pictures:
-        name = each.cell.source.trajectories(each.cell.setting.first_policy)
-        episodes = Episodes.load(entry_of(folder / "trajectories" / f"{name}.json") / "held_out.npz")
+    for each in evidence.of("pictures"):
+        episodes = evidence.held_out(each)
         states = episodes.states
         if np.isin(states, (0, 1)).all() and (states.sum(axis=1) == 1).all():  # one-hot: show the state's number
             states = states.argmax(axis=1, keepdims=True).astype(states.dtype)
@@ -28,7 +23,7 @@ def learned_values(pictures: list[Finished], folder: Path) -> pd.DataFrame:
             "obs_0": states[:, 0],
             "obs_1": states[:, :2][:, -1],
         }
-        gamma = each.cell.setting.gamma
+        gamma = each.cell.setting.objective.gamma
         rows = episodes.scored(gamma)[:KEPT_ROWS]
         columns = {name: column[rows] for name, column in columns.items()} | {"features": states.shape[1]}
         values = (episodes.returns(gamma)[0][rows], *mean_interval(each.result.values))
@@ -38,4 +33,4 @@ def learned_values(pictures: list[Finished], folder: Path) -> pd.DataFrame:
 
 
 def tables(evidence: Evidence) -> Tables:
-    return {"learned_values.parquet": learned_values(evidence.of("pictures"), evidence.folder)}
+    return {"learned_values.parquet": learned_values(evidence)}

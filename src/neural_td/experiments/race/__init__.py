@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import product
 
 from neural_td.config import StudyConfig
 from neural_td.study.cells import Cell, Source, long_setting, slug
 from neural_td.study.experiment import Experiment
 
+# Where the check on Baird's star keeps its runs, in a study's folder.
+STAR = "td/star.json"
 _WRONG_BY = [1 / 16, 1 / 4, 4, 16]
 
 
@@ -18,11 +19,11 @@ def cells(study: StudyConfig) -> Iterator[Cell]:
     for (task, entry), (name, arm) in product(study.long_tasks.items(), study.all_arms.items()):
         arm = arm.model_copy(update={"tune": {"step_size": 2.0} | arm.tune})
         setting = long_setting(study, task, arm, sizes, study.race.width)
-        setting = replace(setting, seeds=policies * sizes.seeds, log_every=math.ceil(sizes.steps / 10), timed=True)
+        setting = setting.changed(seeds=policies * sizes.seeds, log_every=math.ceil(sizes.steps / 10), timed=True)
         source, job = Source(task, entry.stochastic), f"race/{slug(task)}/{slug(name)}"
         yield Cell("race", "", source, name, setting, job)
         for factor in _WRONG_BY:
-            wrong = replace(setting, step_factor=factor, seeds=policies, log_every=sizes.steps, timed=False)
+            wrong = setting.changed(step_factor=factor, seeds=policies, log_every=sizes.steps, timed=False)
             yield Cell("race", f"step × {factor:g}", source, name, wrong, job)
 
 

@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 
 from neural_td.analysis import latex
-from neural_td.analysis.comparison import comparison_tables
 from neural_td.analysis.evidence import Evidence, Tables
 from neural_td.analysis.results import ALL_TASKS, task_name
 from neural_td.analysis.runs import Finished
-from neural_td.analysis.statistics import mean_interval, ratio_test
+from neural_td.analysis.statistics import geometric_interval, ratio_test
 from neural_td.analysis.wording import interval, number
 from neural_td.config import StudyConfig
 from neural_td.core.arrays import Floats
-from neural_td.methods.star import run_on_star
-from neural_td.pipeline.artifacts import Design
+from neural_td.core.metrics import leading_error
+from neural_td.experiments.race import STAR
+from neural_td.files import read_json
 
 _Pools = dict[tuple[str, str], list[Finished]]  # by task and arm
 
@@ -33,7 +33,7 @@ def _pools(cells: list[Finished]) -> _Pools:
 def _shares(cell: Finished, metric: str) -> Floats:
     """Indexed [seed, checkpoint]. A run that diverged has an infinite error."""
     flat = np.maximum(cell.result.constant_errors[metric], 1e-12)[:, None]
-    return np.where(cell.lost, np.inf, np.maximum(cell.curve(metric), 1e-300) / flat)
+    return np.where(cell.diverged_by, np.inf, np.maximum(cell.curve(metric), 1e-300) / flat)
 
 
 def _logs(cells: list[Finished], metric: str) -> Floats:
@@ -42,8 +42,7 @@ def _logs(cells: list[Finished], metric: str) -> Floats:
 
 
 def _geometric(logs: Floats) -> dict[str, Any]:
-    with np.errstate(invalid="ignore"):
-        return dict(zip(("mean", "ci_low", "ci_high"), np.exp(mean_interval(logs)), strict=True))
+    return geometric_interval(np.exp(logs)).columns()
 
 
 def _tuned_to(cells: list[Finished]) -> str:
@@ -81,7 +80,7 @@ def _ranking(pools: _Pools, metric: str) -> Iterator[dict[str, Any]]:
 def _curves(pools: _Pools, metric: str) -> Iterator[pd.DataFrame]:
     """A run's CPU time is shared out evenly over its steps."""
     for (task, arm), cells in pools.items():
-        steps = cells[0].cell.setting.checkpoints
+        steps = cells[0].cell.setting.objective.checkpoints
         seconds = np.median([each.result.seconds for each in cells]) * steps / steps[-1]
         labels = {"task": task, "arm": arm, "step": steps, "seconds": seconds}
         yield pd.DataFrame(labels | _geometric(_logs(cells, metric)) | cells[0].counts)
@@ -93,18 +92,10 @@ def _wrong_steps(pools: _Pools, metric: str) -> Iterator[dict[str, Any]]:
         by_factor = defaultdict[float, list[float]](list)
         for each in cells:
             first_seeds = _shares(each, metric)[: each.counts["policies"], -1]
-            by_factor[each.cell.setting.step_factor] += first_seeds.tolist()
+            by_factor[each.cell.setting.tuning.step_factor] += first_seeds.tolist()
         for factor, shares in sorted(by_factor.items()):
             counts = {"diverged": np.isinf(shares).sum(), "runs": len(shares)}
             yield {"task": task, "arm": arm, "factor": factor, "median": np.median(shares)} | counts
-
-
-def _star(design: Design) -> Iterator[dict[str, Any]]:
-    for case in ("off-policy", "on-policy"):
-        runs = [run_on_star(case == "off-policy", design.star_steps, seed) for seed in range(design.star_seeds)]
-        first, last = np.max([run.curve("value_error")[[0, -1]] for run in runs], axis=0)
-        lost = sum(run.diverged[-1] for run in runs)
-        yield {"case": case, "runs": len(runs), "diverged": lost, "first_error": first, "largest_last_error": last}
 
 
 def _latex(ranking: pd.DataFrame, study: StudyConfig) -> str:
@@ -122,12 +113,12 @@ def _latex(ranking: pd.DataFrame, study: StudyConfig) -> str:
 def tables(evidence: Evidence) -> Tables:
     runs, study = evidence.of("race"), evidence.study
     reported = [each for each in runs if not each.cell.variant]
-    metric = "value_error" if all(each.has("value_error") for each in runs) else "bellman_error"
+    metric = leading_error(all(each.result.has_true_values for each in runs))
     ranking = pd.DataFrame(_ranking(_pools(reported), metric))
-    return comparison_tables(reported, study.baseline) | {
+    return evidence.compared(study.baseline, experiment="race", variant="") | {
         "race_ranking.csv": ranking,
         "race_curves.csv": pd.concat(_curves(_pools(reported), metric), ignore_index=True),
         "race_steps.csv": pd.DataFrame(_wrong_steps(_pools(runs), metric)),
-        "race_star.csv": pd.DataFrame(_star(evidence.design)),
+        "race_star.csv": pd.DataFrame(read_json(evidence.folder / STAR)["rows"]),
         "race.tex": _latex(ranking, study),
     }

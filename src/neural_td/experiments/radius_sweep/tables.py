@@ -9,7 +9,7 @@ import pandas as pd
 from neural_td.analysis.evidence import Evidence, Tables
 from neural_td.analysis.results import ALL_TASKS
 from neural_td.analysis.runs import Finished
-from neural_td.analysis.statistics import log_slope, mean_interval
+from neural_td.analysis.statistics import geometric_interval, log_slope, mean_interval
 from neural_td.core.arrays import Floats
 
 
@@ -42,7 +42,7 @@ class _Needed(NamedTuple):
 
 def _needed(sweep: list[Finished], adequate: Adequate) -> _Needed:
     """`sweep` has rising radii, and ends without a ball."""
-    radii = np.array([each.cell.setting.radius for each in sweep[:-1]])
+    radii = np.array([each.cell.setting.algorithm.radius for each in sweep[:-1]])
     first = sweep[0].curve(adequate.metric)[:, 0]
     finals = np.array([each.final(adequate.metric) for each in sweep])  # [radius, seed]
     goals = 0 * first if adequate.goal_is_zero else np.fmin(np.fmin.reduce(finals), first)
@@ -63,7 +63,7 @@ def tables(evidence: Evidence) -> Tables:
     sweeps: dict[str, dict[Any, list[Finished]]] = defaultdict(lambda: defaultdict(list))
     finite = evidence.of("radius_sweep")
     for each in [*finite, *(each for each in evidence.of("limit") if each.cell.variant == "radius_sweep")]:
-        sweeps[each.cell.source.task][each.cell.setting.width].append(each)
+        sweeps[each.cell.source.task][each.cell.setting.network.width].append(each)
     needs: list[dict[str, Any]] = []
     exponents = []
     for definition, fields in evidence.design.definitions.items():
@@ -72,8 +72,8 @@ def tables(evidence: Evidence) -> Tables:
             usable = {}
             for width, sweep in by_width.items():
                 needed, capped = _needed(sweep, adequate), sweep[0].result.capped
-                mean, low, high = np.exp(mean_interval(sweep[0].by_unit(np.log(needed.radii))))
-                found = {"mean": mean, "ci_low": low, "ci_high": high, "outside": needed.outside.mean()}
+                found = geometric_interval(needed.radii, sweep[0].result.policies).columns()
+                found["outside"] = needed.outside.mean()
                 labels = {"definition": definition, "task": task, "width": width}
                 needs.append(labels | found | {"capped": capped} | sweep[0].counts)
                 if np.isfinite(width) and not capped and sweep[0].has(adequate.metric):

@@ -1,8 +1,7 @@
 """The two arms compared under each variation."""
 
-from neural_td.analysis.comparison import comparison_tables
 from neural_td.analysis.evidence import Evidence, Tables
 
 
 def tables(evidence: Evidence) -> Tables:
-    return comparison_tables(evidence.of("sensitivity"))
+    return evidence.compared(experiment="sensitivity")

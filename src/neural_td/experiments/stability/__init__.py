@@ -1,7 +1,6 @@
 """The case for projecting at all: long steps at a high discount, on the first task's first policy."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from neural_td.config import StudyConfig
@@ -24,7 +23,7 @@ _CASE: dict[str, Any] = {
 def cells(study: StudyConfig) -> Iterator[Cell]:
     source, seeds = sources(study)[0], len(study.seeds_of(study.theory))
     for name, arm in {"constant": Arm(radius=20), "unprojected": PAPER_ARMS["unprojected"]}.items():
-        setting = replace(arm_setting(study, source.task, arm, 3, study.focus[1]), seeds=seeds, policies=1, **_CASE)
+        setting = arm_setting(study, source.task, arm, 3, study.focus[1]).changed(seeds=seeds, policies=1, **_CASE)
         yield Cell("stability", "", source, name, setting, f"stability/{slug(source.task)}")
 
 

@@ -16,13 +16,17 @@ def stability_table(stability: list[Finished]) -> pd.DataFrame:
         for metric in ("distance", "bellman_error"):
             ranked = np.sort(np.nan_to_num(each.curve(metric), nan=np.inf), axis=0)
             spread = {"median": ranked[(len(ranked) - 1) // 2], "smallest": ranked[0], "largest": ranked[-1]}
-            steps = {"metric": metric, "step": each.cell.setting.checkpoints, "diverged": np.isinf(ranked).sum(axis=0)}
+            steps = {
+                "metric": metric,
+                "step": each.cell.setting.objective.checkpoints,
+                "diverged": np.isinf(ranked).sum(axis=0),
+            }
             parts.append(pd.DataFrame(each.labels | steps | spread))
     return pd.concat(parts, ignore_index=True).drop(columns=["experiment", "variant"])
 
 
 def tables(evidence: Evidence) -> Tables:
     arms = evidence.of("stability")
-    limit = evidence.design.runaway_radii * arms[0].cell.setting.total_radius
+    limit = evidence.design.runaway_radii * arms[0].labels["radius"]
     fits = {("runaway", each.cell.arm): share_interval(~(each.final("distance") <= limit)) for each in arms}
     return {"theory_stability.csv": stability_table(arms), "theory_fits.csv": fits_table(fits)}

@@ -1,14 +1,13 @@
 """Tuned against tuned: every arm on the same grid of step sizes."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import product
 
 from neural_td.config import StudyConfig
 from neural_td.config.arms import PAPER_ARMS
+from neural_td.core.settings import TUNING_SEED_OFFSET
 from neural_td.study.cells import Cell, focus_setting, own_job, slug, sources, with_step_size
 from neural_td.study.experiment import Experiment
-from neural_td.study.settings import TUNING_SEED_OFFSET
 
 
 def shared_step(study: StudyConfig, task: str, arm: str) -> float:
@@ -23,11 +22,11 @@ def cells(study: StudyConfig) -> Iterator[Cell]:
     for source, split, name, factor in product(sources(study), first_seeds, arms, factors):
         stepped, arm = with_step_size(study, source.task), arms[name].model_copy(update={"tune": {}})
         setting = focus_setting(stepped, source.task, arm, study.focus[1], split=split)
-        setting = replace(
-            setting, first_seed=first_seeds[split], step_size=shared_step(study, source.task, name) * factor
+        setting = setting.changed(
+            first_seed=first_seeds[split], step_size=shared_step(study, source.task, name) * factor
         )
         job = own_job(f"step_grid/{slug(source.task)}/{split}", name, arm)
-        yield Cell("step_grid", f"{split}, step {setting.step_size:.6g}", source, name, setting, job)
+        yield Cell("step_grid", f"{split}, step {setting.algorithm.step_size:.6g}", source, name, setting, job)
 
 
 EXPERIMENT = Experiment(

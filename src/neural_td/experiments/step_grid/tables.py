@@ -1,43 +1,34 @@
 """Each arm's best step size, and the arms compared at theirs."""
 
-from collections import defaultdict
-from dataclasses import replace
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from neural_td.analysis.comparison import comparison_tables
 from neural_td.analysis.evidence import Evidence, Tables
-from neural_td.analysis.results import ERRORS
-from neural_td.analysis.runs import Finished
-from neural_td.config import StudyConfig
+from neural_td.analysis.results import ERRORS, where
 from neural_td.experiments.step_grid import shared_step
+from neural_td.study.tuning import grid, tune
 
 SHARED_STEP = "shared step"
 
 
-def tuning(grid: list[Finished], study: StudyConfig) -> tuple[pd.DataFrame, list[Finished]]:
-    """Each arm's best step on the validation runs, and the reported runs with it, as the experiment `tuned`."""
-    arms: dict[tuple[str, str], dict[str, dict[float, Finished]]] = defaultdict(lambda: defaultdict(dict))
-    for each in grid:
-        arms[each.cell.source.task, each.cell.arm][each.cell.setting.split][each.cell.setting.step_size] = each
-    rows, chosen = [], []
-    for (task, arm), splits in arms.items():
-        shared = shared_step(study, task, arm)
-        steps = {SHARED_STEP: shared}
-        for metric in ERRORS:
-            scores = {step: each.final(metric).mean() for step, each in splits["validation"].items()}
-            # A step at which a seed diverged is the worst, and among equals the shared step stays.
-            best = min(scores, key=lambda step: (np.nan_to_num(scores[step], nan=np.inf), step != shared))
-            steps[f"tuned on {metric}"] = best
-            edge = best in (min(scores), max(scores))
-            rows.append({"task": task, "arm": arm, "metric": metric, "step_size": best, "at_edge": edge})
-        for variant, step in steps.items():
-            reported = splits["held_out"][step]
-            chosen.append(replace(reported, cell=replace(reported.cell, experiment="tuned", variant=variant)))
-    return pd.DataFrame(rows), chosen
+def _choice(runs: pd.DataFrame, metric: str, shared: float) -> dict[str, Any]:
+    """Choose among one arm's step sizes by their mean errors. `at_edge` says that the choice ends the grid."""
+    errors = where(runs, split="validation").groupby("step_size")[metric].mean(skipna=False)
+    steps, best = errors.index.tolist(), shared
+    if errors.notna().any():
+        best = tune({"step_size": grid(steps, shared)}, lambda x: errors[x["step_size"]], len(steps))["step_size"]
+    return {"metric": metric, "step_size": best, "at_edge": best in (steps[0], steps[-1])}
 
 
 def tables(evidence: Evidence) -> Tables:
-    choices, tuned = tuning(evidence.of("step_grid"), evidence.study)
-    return {"tuning.csv": choices} | comparison_tables(tuned, evidence.study.baseline)
+    """Compare the reported runs at the shared step size and at the chosen ones, as the experiment `tuned`."""
+    choices, reported = [], []
+    for (task, arm), runs in where(evidence.runs, experiment="step_grid").groupby(["task", "arm"], sort=False):
+        shared = shared_step(evidence.study, task, arm)
+        own = [{"task": task, "arm": arm} | _choice(runs, metric, shared) for metric in ERRORS]
+        steps = {SHARED_STEP: shared} | {f"tuned on {each['metric']}": each["step_size"] for each in own}
+        reported += [where(runs, split="held_out", step_size=step).assign(variant=name) for name, step in steps.items()]
+        choices += own
+    tuned = pd.concat(reported).assign(experiment="tuned")
+    return {"tuning.csv": pd.DataFrame(choices)} | evidence.compared(evidence.study.baseline, tuned)

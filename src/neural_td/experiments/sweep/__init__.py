@@ -1,7 +1,6 @@
 """The study's grid again, at every point of the product of `sweep`."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import product
 from typing import Any
 
@@ -40,7 +39,7 @@ def cells(study: StudyConfig) -> Iterator[Cell]:
         depths, widths = ([point[key]] if key in point else getattr(study, f"{key}s") for key in ("depth", "width"))
         for depth, width, (name, arm) in product(depths, widths, study.all_arms.items()):
             setting = arm_setting(changed, source.task, _arm_at(point, name, arm), depth, width)
-            setting = replace(setting, steps=point.get("steps", setting.steps))
+            setting = setting.changed(steps=point.get("steps", setting.objective.steps))
             job = own_job(f"sweep/{slug(source.task)}/depth{depth}-width{width}", name, arm)
             yield Cell("sweep", variant_of(point), source, name, setting, job, tuple(point.items()))
 

@@ -1,0 +1,169 @@
+"""The settings that decide a set of TD runs, apart from the data."""
+
+import json
+import math
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Self
+
+import numpy as np
+
+from neural_td.core.arrays import Indices
+from neural_td.core.projections import PROJECTIONS, Projection
+
+# Tuning uses seeds this far beyond the reported ones.
+TUNING_SEED_OFFSET = 1_000_000
+
+
+class Options(dict[str, Any]):
+    """Keyword arguments from a config, as part of a dictionary key. 1, 1.0 and true are different values."""
+
+    def __str__(self) -> str:
+        return json.dumps(self, sort_keys=True)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, dict) and str(self) == str(Options(other))
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(str(self))
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """The value network. A `width` of `math.inf` is the infinite-width limit."""
+
+    depth: int
+    width: Any
+    activation: str
+    scaling: str
+    linearised: bool = False
+
+
+@dataclass(frozen=True)
+class Algorithm:
+    """How the weights are updated: the method with its own `settings`, the projection, the samples and the steps."""
+
+    projection: str
+    radius: float | None  # of each ball; None without projection
+    sampling: str
+    step_size: float
+    step_schedule: str
+    method: str | None = None  # None is the paper's TD
+    settings: Options = field(default_factory=Options)
+
+    @property
+    def ball(self) -> Projection | None:
+        return None if self.radius is None else PROJECTIONS[self.projection](self.radius)
+
+
+@dataclass(frozen=True)
+class Objective:
+    """Which values are learned, from which rows, and when they are measured. Runs that share one can be batched."""
+
+    gamma: float
+    steps: int
+    log_every: int
+    reward_scale: float
+    center_values: bool
+    split: str = "held_out"  # the episodes on which errors are measured
+    held_out_steps: int = 1024
+    path_steps: int | None = None  # train on only this many rows of the path
+    standardise_values: bool = False  # by the returns' mean and standard deviation, before `reward_scale`
+
+    @property
+    def checkpoints(self) -> Indices:
+        return np.append(np.arange(0, self.steps, self.log_every), self.steps)
+
+    @property
+    def checkpoint_count(self) -> int:
+        return math.ceil(self.steps / self.log_every) + 1
+
+
+@dataclass(frozen=True)
+class Replicates:
+    """The seeds that are run. They take the policies in turn."""
+
+    first_seed: int
+    seeds: int
+    first_policy: int = 0
+    policies: int = 1
+
+    @property
+    def seed_range(self) -> range:
+        return range(self.first_seed, self.first_seed + self.seeds)
+
+    @property
+    def policy_range(self) -> range:
+        return range(self.first_policy, self.first_policy + min(self.policies, self.seeds))
+
+    def seeds_on(self, policy: int) -> range:
+        """The seeds that run on a policy's data."""
+        return self.seed_range[policy - self.first_policy :: self.policies] if policy in self.policy_range else range(0)
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """What is chosen for each policy before the reported runs."""
+
+    tune: Options = field(default_factory=Options)  # the factor by which each tuned setting is varied
+    tuning_trials: int = 0
+    step_factor: float = 1.0  # multiplies the chosen step size
+
+
+@dataclass(frozen=True)
+class Recording:
+    """What is kept beside the metrics."""
+
+    keep_values: bool = False  # the learned values of the first held-out states
+    timed: bool = False  # the CPU time, which never repeats exactly
+
+
+@dataclass(frozen=True)
+class Setting:
+    """Everything that decides some runs. The fields of its parts have distinct names, by which tables list them."""
+
+    network: Architecture
+    algorithm: Algorithm
+    objective: Objective
+    replicates: Replicates
+    tuning: Tuning
+    recording: Recording
+
+    @classmethod
+    def of(cls, **values: Any) -> Self:
+        """Build a setting from the fields of its parts, by name."""
+        parts: dict[str, dict[str, Any]] = {part: {} for part in _PARTS}
+        for name, value in values.items():
+            parts[_PART_OF[name]][name] = Options(value) if isinstance(value, dict) else value
+        return cls(**{part: kind(**parts[part]) for part, kind in _PARTS.items()})
+
+    def flat(self, *parts: str) -> dict[str, Any]:
+        """The fields of these parts, or of all, by name."""
+        return {name: value for part in parts or _PARTS for name, value in vars(getattr(self, part)).items()}
+
+    def changed(self, **changes: Any) -> Self:
+        """A copy with other values for some fields of its parts."""
+        return self.of(**self.flat() | changes)
+
+    def alone(self, seed: int, policy: int) -> Self:
+        """The setting of one of its runs."""
+        return replace(self, replicates=Replicates(seed, 1, policy, 1))
+
+    def with_choice(self, chosen: dict[str, Any]) -> Self:
+        """The setting as it is run: with the values that tuning chose, and nothing left to tune."""
+        own, algorithm = Options(self.algorithm.settings | chosen), self.algorithm
+        step_size = own.pop("step_size", algorithm.step_size) * self.tuning.step_factor
+        algorithm = replace(algorithm, step_size=step_size, radius=own.pop("radius", algorithm.radius), settings=own)
+        return replace(self, algorithm=algorithm, tuning=Tuning())
+
+    @property
+    def run_count(self) -> int:
+        """The number of its runs and tuning trials. With a `step_factor`, the trials are another setting's."""
+        trials = self.tuning.tuning_trials * (self.tuning.step_factor == 1)
+        return self.replicates.seeds + trials * len(self.replicates.policy_range)
+
+
+_PARTS: dict[str, Any] = {each.name: each.type for each in fields(Setting)}
+_PART_OF = {each.name: part for part, kind in _PARTS.items() for each in fields(kind)}
+# The fields that describe a single run.
+RUN_PARTS = ("network", "algorithm", "objective")
+RUN_FIELDS = [name for name, part in _PART_OF.items() if part in RUN_PARTS]

@@ -1,0 +1,149 @@
+"""The methods that the engines run: the paper's projected TD, and variants that change only its rows or its network."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from neural_td.core.activations import ACTIVATIONS
+from neural_td.core.gradients import Gradients
+from neural_td.core.network import moved, readout_gain, weight_count
+from neural_td.core.settings import Setting
+from neural_td.engines import Learner, Outcome, Problem, run_learners
+from neural_td.methods.interface import Fit, Method, Parameter, PreparedProblem
+from neural_td.methods.n_step import n_step_transitions
+
+# Costs are estimated as for states of this many features, so that planning need not load any data.
+USUAL_FEATURES = 8
+SECONDS_PER_WEIGHT_STEP = 3.2e-10
+_GRADIENT_STATES = 16
+
+
+def _weights(setting: Setting) -> int:
+    return weight_count(USUAL_FEATURES, setting.network.width, setting.network.depth)
+
+
+def network_seconds(setting: Setting, per_step: float = 0.0, passes: int = 1) -> float:
+    """Estimate the time to draw the paper's network, to train it in the kernel, and to measure it.
+
+    `per_step` is any further time that a step takes, and `passes` multiplies the kernel's.
+    """
+    weights, size, objective = _weights(setting), setting.network, setting.objective
+    step = passes * (1e-6 + SECONDS_PER_WEIGHT_STEP * weights) + per_step
+    state = 2.4e-11 * weights + 4e-10 * size.width * size.depth
+    return 3e-8 * weights + objective.steps * step + objective.checkpoint_count * objective.held_out_steps * state
+
+
+def network_megabytes(setting: Setting) -> float:
+    """Estimate the memory of the interpreter, the compiler, and one network in several forms."""
+    return 600 + 80e-6 * _weights(setting)
+
+
+class Td(Method):
+    """The paper's method (Eq. 6): TD(0), with a projection after each step."""
+
+    description = "TD(0)"
+    parameters: Mapping[str, Parameter] = {}
+    takes_ball = uses_gpu = True
+
+    def place(self, engine: str, device: str) -> tuple[str, str]:
+        return engine, device
+
+    def seconds(self, setting: Setting) -> float:
+        return network_seconds(setting)
+
+    def megabytes(self, setting: Setting) -> float:
+        return network_megabytes(setting)
+
+    def problem(self, setting: Setting, prepared: PreparedProblem) -> Problem:
+        """The rows that it learns from."""
+        return prepared.problem
+
+    def fit(self, setting: Setting, prepared: PreparedProblem, learner: Learner, outcome: Outcome) -> Fit:
+        """Add to an engine's outcome what a study records of the network."""
+        start, held_out, kept = learner.network, prepared.held_out, prepared.states_kept_by(setting)
+        some_states = held_out.states[held_out.first[:: math.ceil(len(held_out.first) / _GRADIENT_STATES)]]
+        values = np.full(len(kept), np.nan)
+        if len(kept) and not outcome.diverged[-1]:
+            values = moved(start, outcome.offsets).value(kept)
+        reach = ACTIVATIONS[start.activation].bound * start.width**0.5 * readout_gain(start.scaling, start.width)
+        gradient = float(Gradients.at(start, some_states).norms().mean())
+        return Fit(outcome, values, gradient, bool(reach < np.abs(held_out.values).max()))
+
+    def run(self, settings: list[Setting], prepared: PreparedProblem, engine: str, device: str) -> Iterator[Fit]:
+        """Hand the learners to the engine as one stream, so that a GPU can batch them."""
+        problem, waiting = self.problem(settings[0], prepared), []
+
+        def learners() -> Iterator[Learner]:
+            for setting in settings:
+                waiting.append(self.learner(setting, problem))
+                yield waiting[-1]
+
+        for setting, outcome in zip(settings, run_learners(learners(), problem, engine, device), strict=True):
+            yield self.fit(setting, prepared, waiting.pop(0), outcome)  # a network is kept no longer than this
+
+
+class NStepTd(Td):
+    description = "n-step TD"
+    parameters = {"n": Parameter(4)}
+    takes_ball = False
+
+    def problem(self, setting: Setting, prepared: PreparedProblem) -> Problem:
+        return n_step_transitions(prepared.problem, prepared.ends, setting.algorithm.settings["n"])
+
+
+class L2Td(Td):
+    description = "TD(0) with L2 toward the first weights"
+    parameters = {"pull": Parameter(1e-4, may_be_zero=True)}
+    takes_ball = uses_gpu = False
+
+    def place(self, engine: str, device: str) -> tuple[str, str]:
+        return "reference" if engine == "torch" else engine, "cpu"
+
+    def learner(self, setting: Setting, problem: Problem) -> Learner:
+        return replace(super().learner(setting, problem), pull=setting.algorithm.settings["pull"])
+
+
+class LinearisedTd(Td):
+    """Linear TD on the network's gradients at θ0."""
+
+    uses_gpu = False
+
+    def place(self, engine: str, device: str) -> tuple[str, str]:
+        return "linearised", "cpu"
+
+    def seconds(self, setting: Setting) -> float:
+        return network_seconds(setting, 1e-5, passes=3)
+
+    def fit(self, setting: Setting, prepared: PreparedProblem, learner: Learner, outcome: Outcome) -> Fit:
+        return super().fit(setting, prepared, learner, outcome)._replace(capped=False)
+
+
+class InfiniteTd(Td):
+    """TD at infinite width, with the tangent kernel held whole over the training and held-out states."""
+
+    uses_gpu = False
+
+    def _states(self, setting: Setting) -> int:
+        objective = setting.objective
+        return min(objective.steps, objective.path_steps or objective.steps) + objective.held_out_steps
+
+    def place(self, engine: str, device: str) -> tuple[str, str]:
+        return "infinite", "cpu"
+
+    def seconds(self, setting: Setting) -> float:
+        return setting.objective.steps * (2e-6 + 5e-10 * self._states(setting))
+
+    def setup_seconds(self, setting: Setting) -> float:
+        return 3e-8 * setting.network.depth * setting.replicates.seeds * self._states(setting) ** 2
+
+    def megabytes(self, setting: Setting) -> float:
+        return 600 + 20e-6 * self._states(setting) ** 2
+
+    def learner(self, setting: Setting, problem: Problem) -> Learner:
+        """Its engine reads only the depth and the activation from the network."""
+        return super().learner(setting.changed(width=1), problem)
+
+    def fit(self, setting: Setting, prepared: PreparedProblem, learner: Learner, outcome: Outcome) -> Fit:
+        return Fit(outcome, np.full(len(prepared.states_kept_by(setting)), np.nan))

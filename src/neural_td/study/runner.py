@@ -1,0 +1,133 @@
+"""The runner: tune and run every seed of some settings, on the trajectories of one task's policies."""
+
+import time
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import lru_cache
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from neural_td.core.metrics import METRICS, leading_error
+from neural_td.core.settings import TUNING_SEED_OFFSET, Setting
+from neural_td.methods import method_of
+from neural_td.methods.interface import Fit, PreparedProblem
+from neural_td.pipeline.progress import Progress
+from neural_td.study.data import TaskData
+from neural_td.study.results import Result, Role
+from neural_td.study.tuning import powers, tune
+
+
+def _for_tuning(setting: Setting, policy: int) -> Setting:
+    """The setting on a seed and episodes that are not reported. Settings that differ in nothing else share it."""
+    unreported = setting.changed(split="validation", log_every=setting.objective.steps, step_factor=1.0)
+    seed = TUNING_SEED_OFFSET + setting.replicates.seeds_on(policy)[0]
+    return unreported.changed(keep_values=False, timed=False).alone(seed, policy)
+
+
+def _in_raw_units(measured: dict[str, Any], prepared: PreparedProblem) -> dict[str, Any]:
+    """Undo the scaling of the rewards, and add an axis for the seed. Distances and gradients keep their units."""
+    scale = prepared.scaler.scale
+    return {name: np.array([value / scale ** METRICS[name].reward_power]) for name, value in measured.items()}
+
+
+class Runner:
+    """Runs settings, and makes no run twice.
+
+    `trajectories` has a folder for each policy's number, and `runs` is about how many runs will be asked for.
+    `classes` holds users' methods that were given as Python objects. `results` gathers all that was asked for.
+    """
+
+    def __init__(
+        self,
+        label: str,
+        trajectories: dict[int, Path],
+        engine: str,
+        device: str,
+        runs: int,
+        classes: Mapping[str, Any] = {},
+    ) -> None:
+        self._engine, self._device, self._classes = engine, device, classes
+        self._data = lru_cache(maxsize=1)(lambda policy: TaskData(trajectories[policy]))
+        self._progress, self.made = Progress(f"TD {label}", runs, "runs"), 0
+        self._runs: dict[Setting, Result] = {}  # by the setting of each run alone
+        self._choices: dict[Setting, dict[str, Any]] = {}  # by the setting on which they were tuned
+        self.results: dict[Setting, Result] = {}
+        self.roles: list[Role] = []
+
+    def remember(self, earlier: dict[Setting, Result]) -> None:
+        """Take over the runs that the same code made on the same data."""
+        for setting, result in earlier.items():
+            for index, seed in enumerate(setting.replicates.seed_range):
+                chosen, policy = result.chosen[index] if result.chosen else {}, int(result.policies[index])
+                self._choices[_for_tuning(setting, policy)] = chosen
+                self._runs[setting.with_choice(chosen).alone(seed, policy)] = result.of_seed(index)
+
+    def run(self, settings: list[Setting]) -> dict[Setting, Result]:
+        """Run these settings, one policy at a time, so that only its data are in memory."""
+        for policy in sorted({number for setting in settings for number in setting.replicates.policy_range}):
+            self._make([each for setting in settings for each in self._single_runs(setting, policy)])
+        found = {each: self._result(each) for each in settings}
+        self.results |= found
+        return found
+
+    def run_as(self, variant: str, arm: str, setting: Setting) -> Result:
+        """Run one setting of a search, and record the labels that the tables will give it."""
+        if Role(variant, arm, setting) not in self.roles:
+            self.roles.append(Role(variant, arm, setting))
+        return self.run([setting])[setting]
+
+    def _make(self, wanted: Iterable[Setting]) -> None:
+        """Make the single runs that are not cached yet. All are on one policy."""
+        missing = [each for each in dict.fromkeys(wanted) if each not in self._runs]
+        batches = groupby(missing, lambda each: (each.objective, method_of(each).batch_key(each)))
+        for batch in (list(group) for _, group in batches):
+            method, policy = method_of(batch[0], self._classes), batch[0].replicates.first_policy
+            prepared = self._data(policy).prepared(batch[0].objective)
+            engine, device = method.place(self._engine, self._device)
+            fits = method.run(batch, prepared, engine, device)
+            for setting in batch:
+                began = time.process_time()
+                fit: Fit = next(fits)
+                self._runs[setting] = Result(
+                    curves=_in_raw_units(fit.outcome.measured, prepared),
+                    start_gradients=np.array([fit.start_gradient]),
+                    values=prepared.scaler.raw(fit.values)[None],
+                    constant_errors=_in_raw_units(prepared.constant_errors, prepared),
+                    policies=np.array([policy]),
+                    capped=fit.capped,
+                    engine=engine,
+                    device=device.partition(":")[0],
+                    seconds=[time.process_time() - began] * setting.recording.timed,
+                )
+                self.made += 1
+                self._progress.update(self.made)
+
+    def _chosen(self, setting: Setting, policy: int) -> dict[str, Any]:
+        """The values that tuning chooses on one policy."""
+        if not setting.tuning.tuning_trials:
+            return {}
+        unreported = _for_tuning(setting, policy)
+
+        def errors_of(values: dict[str, Any]) -> Any:
+            self._make([trial := unreported.with_choice(values)])
+            return self._runs[trial].curves[leading_error(self._runs[trial].has_true_values)][:, -1]
+
+        if unreported not in self._choices:
+            starts = setting.flat("algorithm") | setting.algorithm.settings
+            axes = {key: powers(starts[key], factor) for key, factor in sorted(setting.tuning.tune.items())}
+            self._choices[unreported] = tune(axes, errors_of, setting.tuning.tuning_trials)
+        return self._choices[unreported]
+
+    def _single_runs(self, setting: Setting, policy: int) -> list[Setting]:
+        """The setting of each run on one policy, with what tuning chose there."""
+        seeds = setting.replicates.seeds_on(policy)
+        return [setting.with_choice(self._chosen(setting, policy)).alone(seed, policy) for seed in seeds]
+
+    def _result(self, setting: Setting) -> Result:
+        singles = [each for policy in setting.replicates.policy_range for each in self._single_runs(setting, policy)]
+        singles.sort(key=lambda each: each.replicates.first_seed)
+        chosen = [self._chosen(setting, each.replicates.first_policy) for each in singles]
+        return replace(Result.joined([self._runs[each] for each in singles]), chosen=chosen if any(chosen) else [])
