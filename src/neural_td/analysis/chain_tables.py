@@ -1,7 +1,6 @@
-"""Experiments on finite chains over seeds: a summary of each, the slopes that claims rest on, and their curves."""
+"""Experiments on finite chains over seeds: a summary of each, and the slopes that claims rest on."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,8 +8,6 @@ import pandas as pd
 from neural_td.analysis.statistics import Interval, geometric_interval, log_slope, mean_interval, share_interval
 
 _BELOW_ROUNDING = 1e-17
-# From light to dark, each with its own marker and dashes, so that they differ in grey too.
-_CURVES = [("#de8f05", "^", ":"), ("#cc78bc", "D", "-."), ("#0173b2", "s", "--"), ("black", "o", "-")]
 
 
 def summary(rows: pd.DataFrame, keys: list[str], signed: Sequence[str] = ()) -> pd.DataFrame:
@@ -39,11 +36,3 @@ def slope(rows: pd.DataFrame, x: str, y: str) -> Interval:
 def fits_table(fits: dict[tuple[str, str], Interval]) -> pd.DataFrame:
     """Rows of `theory_fits.csv`, from an interval for each fit and series."""
     return pd.DataFrame({"fit": fit, "series": series} | each._asdict() for (fit, series), each in fits.items())
-
-
-def width_styles(widths: pd.Series) -> dict[int, dict[str, Any]]:
-    """A style for each of at most four widths, which are spread evenly from the narrowest to the widest."""
-    known = np.unique(widths)
-    shown = known[np.linspace(0, len(known) - 1, min(len(known), len(_CURVES))).round().astype(int)]
-    styles = [{"color": colour, "marker": marker, "linestyle": dashes} for colour, marker, dashes in _CURVES]
-    return dict(zip(shown.tolist(), styles[-len(shown) :], strict=True))

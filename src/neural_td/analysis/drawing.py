@@ -1,4 +1,4 @@
-"""A figure with its caption, and files whose bytes repeat."""
+"""A figure with its caption, and the writing of figures as files that have the same bytes on every run."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -12,13 +12,14 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from neural_td.analysis.results import Results
-from neural_td.analysis.theme import LOOK
+from neural_td.analysis.theme import theme
 from neural_td.errors import StudyError
 from neural_td.files import writing
 
 BANDS = "Lines are means, and bands are their 95% intervals."
 BARS = "Points are means, and bars are their 95% intervals."
 FLAT = "The thick grey line is the best flat prediction: one number for all states."
+DIVERGED = "There is no point where a run diverged, and a panel counts such runs."
 GEOMETRIC = "Points are geometric means over seeds, with 95% intervals."
 _UNDATED: dict[str, Any] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 _DPI = 170
@@ -26,6 +27,8 @@ _DPI = 170
 
 @dataclass(frozen=True)
 class Drawing:
+    """The function that draws a figure, with its caption and the tables that it shows."""
+
     draw: Callable[[Results], Figure]
     title: str
     table: str
@@ -35,6 +38,7 @@ class Drawing:
 
 
 def _save(figure: Figure, kind: str, path: Path) -> None:
+    """Write a figure in the format `kind`, with no date in it."""
     if kind == "png":  # a palette makes the file, and so the report, a third of the size
         (canvas := FigureCanvasAgg(figure)).draw()
         Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB").quantize(dither=Image.Dither.NONE).save(path)
@@ -43,20 +47,11 @@ def _save(figure: Figure, kind: str, path: Path) -> None:
 
 
 def draw_all(drawings: dict[str, Drawing], results: Results, folder: Path) -> None:
+    """Draw each figure in the theme, and write it to `folder` in each of the study's formats."""
     style = results.study.figures
     if style.font not in font_manager.get_font_names():
         raise StudyError(f"figures.font: {style.font!r} is not installed; 'DejaVu Sans' and 'DejaVu Serif' always are.")
-    sizes = ["font.size", "axes.labelsize", "axes.titlesize", "legend.fontsize", "legend.title_fontsize"]
-    settings = {
-        **LOOK,
-        **dict.fromkeys(sizes, style.font_size),
-        **dict.fromkeys(["xtick.labelsize", "ytick.labelsize"], style.font_size * 0.9),
-        "font.family": [style.font, "DejaVu Sans", "STIXGeneral"],  # the last has 𝒩
-        "text.parse_math": False,  # names come from users
-        "pdf.fonttype": 42,
-        "svg.hashsalt": "neural-td",
-    }
-    with rc_context(settings):
+    with rc_context(theme(style.font_size, style.font)):
         for name, drawing in drawings.items():
             figure = drawing.draw(results)
             figure.set_dpi(_DPI)

@@ -1,53 +1,35 @@
-"""Error against radius, a curve for each width. The short and the long runs are drawn alike."""
+"""The figure of error against radius, with a curve for each width, for short and long runs alike."""
 
 from collections.abc import Iterable, Sequence
 
-import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
 from neural_td.analysis import wording
+from neural_td.analysis.axes import BEYOND, mark_infinity, plain_ticks
+from neural_td.analysis.panels import Panels, by_task, offsets
 from neural_td.analysis.results import Results, where
-from neural_td.analysis.theme import (
-    FLAT_KEY,
-    bars,
-    error_axis,
-    in_groups,
-    legend,
-    note,
-    plain_ticks,
-    row_legend,
-    series_style,
-    task_grid,
-)
-
-_NO_BALL = 2.2  # times the largest radius
+from neural_td.analysis.theme import FLAT_LINE, Styles, in_groups, series_styles
 
 
 def radius_curves(results: Results, table: pd.DataFrame, tasks: Iterable[str], metrics: Sequence[str]) -> Figure:
-    """`table` has summaries of the arms `ball` and `unprojected`, with a `radius`."""
-    tasks, groups = list(tasks), in_groups(sorted(set(table["width"])), 3)
-    rows = [(metric, widths) for metric in metrics for widths in groups]
-    figure, axes = task_grid(results, [wording.label(metric) for metric, _ in rows], tasks, 0.58, sharex="col")
-    for (metric, widths), row in zip(rows, axes, strict=True):
-        for task, ax in zip(tasks, row, strict=True):
-            own = where(table, task=task, metric=metric)
-            radii = where(own, arm="ball")["radius"]
-            for rank, width in enumerate(widths):
-                bars(ax, where(own, arm="ball", width=width), "radius", **series_style(rank))
-                free = where(own, arm="unprojected", width=width)
-                bars(
-                    ax, free.assign(radius=radii.max() * _NO_BALL * 1.12 ** (rank - 1)), "radius", **series_style(rank)
-                )
-            ax.set_xscale("log")
-            plain_ticks(ax.xaxis, max(9, radii.max() / radii.min()))
-            ticks = [tick for tick in ax.get_xticks() if radii.min() / 1.1 <= tick <= radii.max() * 1.1]
-            ax.set_xticks([*ticks, radii.max() * _NO_BALL], [*(f"{tick:g}" for tick in ticks), "none"])
-            ax.set_xlim(radii.min() / 1.2, radii.max() * _NO_BALL * 1.35)
-            ax.axvline(radii.max() * np.sqrt(_NO_BALL) / 1.05, color="0.8", linewidth=0.7)
-            note(ax, "\n".join(error_axis(ax, own["mean"], own)))
-        row_legend(row[-1], {wording.width(width): series_style(rank) for rank, width in enumerate(widths)}, "width")
-    for ax in axes[-1]:
-        ax.set_xlabel("radius")
-    legend(figure, FLAT_KEY)
-    return figure
+    """Draw each metric against the `radius` of the arm `ball`, with the arm `unprojected` apart at the right."""
+    table, groups = where(table, arm=["ball", "unprojected"]), in_groups(sorted(set(table["width"])), 3)
+    styles: Styles = {}
+    free = table["arm"] == "unprojected"
+    beyond = BEYOND * table["radius"].mask(free).groupby(table["task"]).transform("max")
+    for widths in groups:
+        styles |= (group := series_styles({width: wording.width(width) for width in widths}))
+        beyond *= 1.12 ** offsets(table, "width", group).fillna(0)
+    rows = [(wording.label(metric), {"metric": metric, "width": widths}) for metric in metrics for widths in groups]
+    placed = table.assign(x=table["radius"].mask(free, beyond), apart=free)
+    grid = Panels(results, placed, by_task(results, tasks), rows, 0.58, sharex="col")
+    grid.draw("x", "mean", "width", styles)
+    for ax, _, wanted in grid.panels:
+        smallest, largest = where(table, task=wanted["task"], arm="ball")["radius"].agg(["min", "max"])
+        ax.set(xscale="log", xlim=(smallest / 1.2, largest * BEYOND * 1.35))
+        plain_ticks(ax.xaxis, max(9, largest / smallest))
+        mark_infinity(ax, largest, "none")
+    grid.error_axes(across="width")
+    grid.row_legends("width", "width")
+    return grid.finish("radius", FLAT_LINE)

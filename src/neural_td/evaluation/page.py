@@ -1,14 +1,15 @@
-"""The report of an evaluation: one offline page."""
+"""The report of an evaluation, as one HTML page that works offline."""
 
 import io
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import seaborn as sns
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from neural_td.analysis.theme import AMBER, BLUE, LOOK
+from neural_td.analysis.theme import AMBER, BLUE, theme
 from neural_td.evaluation import lstd, networks
 from neural_td.report.downloads import csv_link, file_link
 from neural_td.report.pages import templates
@@ -18,7 +19,7 @@ _POINTS = 3000
 
 
 def _panels(result: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Unseen predictions and their returns: along one episode of middling length, and for rows of all."""
+    """Tables of held-out predictions and their returns: along an episode of median length, and over all episodes."""
     data, values = result.details["data"], result.details["blend"].values
     rows = pd.DataFrame({"return": data.raw(data.steps().targets(values)), "value": data.raw(values[: len(data)])})
     lengths = np.bincount(data.unit)
@@ -27,22 +28,24 @@ def _panels(result: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 
 def _picture(result: Any) -> dict[str, str]:
-    """Links to the figure, and to the numbers of its panels."""
-    with rc_context(LOOK | {"font.size": 9, "axes.formatter.useoffset": False}):
+    """Draw the page's figure, and return links to it and to the numbers of its panels."""
+    with rc_context(theme(9) | {"axes.formatter.useoffset": False}):
         figure = Figure(figsize=(7, 2.9), layout="constrained")
         if result.details["log"].ordered:
             (left, right), (episode, rows) = figure.subplots(1, 2, sharey=True), _panels(result)
-            left.plot(episode["step"], episode["return"], "--", color=AMBER, label="return that followed")
-            left.plot(episode["step"], episode["value"], color=BLUE, label="predicted value")
-            left.set(title="Along one episode", xlabel="step", ylabel="value")
-            left.legend()
-            right.scatter(rows["return"], rows["value"], s=5, color=BLUE, linewidths=0)
+            lines = {"x": "step", "estimator": None, "errorbar": None, "ax": left}
+            sns.lineplot(episode, y="return", color=AMBER, linestyle="--", label="return that followed", **lines)
+            sns.lineplot(episode, y="value", color=BLUE, label="predicted value", **lines)
+            left.set(title="Along one episode", ylabel="value")
+            sns.scatterplot(rows, x="return", y="value", s=5, color=BLUE, linewidth=0, ax=right)
             right.axline((rows["return"].iloc[0],) * 2, slope=1, color="0.3", linewidth=0.7)
             right.set(title="Rows of all episodes", xlabel="return that followed", ylabel="predicted value")
+            right.yaxis.label.set_visible(True)  # seaborn hides the label of a shared axis
             right.locator_params(axis="x", nbins=4)
             tables = {"left": episode, "right": rows}
         else:
-            counts, edges, _ = (ax := figure.subplots()).hist(result.details["table"]["value"], 40, color=BLUE)
+            counts, edges = np.histogram(values := result.details["table"]["value"], 40)
+            ax = sns.histplot(x=values, bins=list(edges), color=BLUE, alpha=1, ax=figure.subplots())
             ax.set(title="Predicted values", xlabel="value", ylabel="rows")
             tables = {"left": pd.DataFrame({"from": edges[:-1], "to": edges[1:], "rows": counts})}
         figure.savefig(png := io.BytesIO(), format="png", dpi=140)
@@ -52,6 +55,7 @@ def _picture(result: Any) -> dict[str, str]:
 
 
 def page(result: Any) -> str:
+    """The HTML of an evaluation's report."""
     constants = {"networks": networks, "waves": lstd.FEATURES, "negligible": NEGLIGIBLE}
     template = templates().get_template("evaluation.html")
     return template.render(result=result, picture=_picture(result), **result.details, **constants)

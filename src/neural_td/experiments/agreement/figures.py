@@ -1,36 +1,37 @@
-"""One error's ratio against the other's."""
+"""The figure of whether the Bellman error and the true value error rank the two arms alike."""
 
 from matplotlib.figure import Figure
 
+from neural_td.analysis.axes import log_axis
 from neural_td.analysis.drawing import Drawing
+from neural_td.analysis.panels import Panels, facets
 from neural_td.analysis.results import ERRORS, Results, where
-from neural_td.analysis.theme import RED, legend, panels, ratio_axis, task_styles
+from neural_td.analysis.theme import RED, task_styles
+
+_ROWS = {
+    "experiment": ["main", "sensitivity"],
+    "arm": "constant",
+    "baseline": "decaying",
+    "control": False,
+    "metric": ERRORS,
+}
 
 
 def metric_agreement(results: Results) -> Figure:
-    table, styles = (
-        results.table("comparison.csv", arm="constant", baseline="decaying", control=False),
-        task_styles(results),
-    )
-    figure, axes = panels(results, 1, 2, 1.1)
-    titles = {"main": "the paper's grid", "sensitivity": "the variations"}
-    for ax, (experiment, title) in zip(axes.flat, titles.items(), strict=True):
-        bellman, value = (where(table, experiment=experiment, metric=metric) for metric in ERRORS)
-        for task, style in styles.items():
-            ax.plot(where(bellman, task=task)["ratio"], where(value, task=task)["ratio"], **style)
-        ax.set(
-            xscale="log",
-            yscale="log",
-            title=title,
-            xlabel="ratio of Bellman errors",
-            ylabel="ratio of true value errors",
-        )
-        (left, right), (bottom, top) = ratio_axis(ax.xaxis, bellman["ratio"]), ratio_axis(ax.yaxis, value["ratio"])
-        for span, end in [((left, 1), top), ((1, right), bottom)]:
-            ax.fill_between(span, 1, end, color=RED, alpha=0.1, linewidth=0)
-        ax.set(xlim=(left, right), ylim=(bottom, top))
-    legend(figure, {results.name(task): style for task, style in styles.items()})
-    return figure
+    """Plot each cell's ratio of true value errors against its ratio of Bellman errors."""
+    table = results.table("comparison.csv", **_ROWS)
+    cells = ["experiment", "variant", "task", "depth", "width"]
+    bellman, value = (where(table, metric=metric) for metric in ERRORS)
+    table = bellman.merge(value, on=cells, suffixes=("_bellman", "_value"))
+    columns = facets("experiment", {"main": "the paper's grid", "sensitivity": "the variations"})
+    grid = Panels(results, table, columns, "ratio of true value errors", 1.1)
+    grid.draw("ratio_bellman", "ratio_value", "task", task_styles(results), linewidth=0, markersize=3)
+    for ax, rows, _ in grid.panels:
+        log_axis(ax, [0.9, 1.1, *rows["ratio_bellman"]], "x")
+        log_axis(ax, [0.9, 1.1, *rows["ratio_value"]])
+        for side, end in zip(ax.get_xlim(), reversed(ax.get_ylim()), strict=True):
+            ax.fill_between([side, 1], 1, end, color=RED, alpha=0.1, linewidth=0)
+    return grid.finish("ratio of Bellman errors")
 
 
 FIGURES = {
@@ -40,12 +41,6 @@ FIGURES = {
         "comparison.csv",
         "Each point is constant ÷ decaying in one cell of the grid or of the variations. In the shaded quarters the "
         "two errors rank the arms in opposite ways.",
-        {
-            "experiment": ["main", "sensitivity"],
-            "arm": "constant",
-            "baseline": "decaying",
-            "control": False,
-            "metric": ERRORS,
-        },
+        _ROWS,
     ),
 }

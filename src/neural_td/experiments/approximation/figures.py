@@ -1,33 +1,27 @@
-"""ε and TD's final error against the radius."""
+"""The figure of the approximation error ε and TD's final error against the radius."""
 
-from itertools import product
-
+import pandas as pd
 from matplotlib.figure import Figure
 
 from neural_td.analysis.drawing import GEOMETRIC, Drawing
+from neural_td.analysis.panels import Panels, facets
 from neural_td.analysis.results import Results, where
-from neural_td.analysis.theme import SCALING_COLOURS, arm_colours, bars, legend, log_x, log_y, panels
-
-_LABELS = {"epsilon": "ε of the best fit found", "floor": "TD's final 𝒩(V − V*)"}
+from neural_td.analysis.theme import arm_styles
 
 
 def approximation(results: Results) -> Figure:
-    table, colours = results.table("theory_approximation.csv"), arm_colours(results.study)
+    """Draw both errors at each output scale, for the narrowest network and for each arm of the widest."""
+    table, arms = results.table("theory_approximation.csv"), arm_styles(results.study)
     narrowest, widest = table["width"].min(), table["width"].max()
-    curves = [
-        (f"width {narrowest}, radius ω", "constant", narrowest, {"color": "black", "marker": "^", "linestyle": ":"}),
-        (f"width {widest}, constant", "constant", widest, {"color": colours["constant"], "marker": "o"}),
-        (f"width {widest}, decaying", "decaying", widest, {"color": colours["decaying"], "marker": "s", "ls": "--"}),
-    ]
-    figure, axes = panels(results, 2, 2, 0.8, sharex=True, sharey="row")
-    for ax, (quantity, scaling) in zip(axes.flat, product(_LABELS, SCALING_COLOURS), strict=True):
-        for _, arm, width, style in curves:
-            bars(ax, where(table, quantity=quantity, scaling=scaling, arm=arm, width=width), "omega", **style)
-        log_x(ax, table["omega"].unique(), f"radius ω at width {narrowest}" if quantity == "floor" else "")
-        log_y(ax, where(table, quantity=quantity)["mean"])
-        ax.set(title=f"output scale {scaling}", ylabel=_LABELS[quantity] if scaling == "ntk" else "")
-    legend(figure, {label: style for label, _, _, style in curves})
-    return figure
+    styles = {"narrow": {"label": f"width {narrowest}, radius ω", "color": "black", "dashes": (1, 1.6), "marker": "^"}}
+    styles |= {arm: arms[arm] | {"label": f"width {widest}, {arm}"} for arm in ("constant", "decaying")}
+    table = pd.concat([where(table, width=narrowest, arm="constant").assign(arm="narrow"), where(table, width=widest)])
+    columns = facets("scaling", {name: f"output scale {name}" for name in ("ntk", "literal")})
+    rows = facets("quantity", {"epsilon": "ε of the best fit found", "floor": "TD's final 𝒩(V − V*)"})
+    grid = Panels(results, table, columns, rows, 0.8, sharex=True, sharey="row")
+    grid.draw("omega", "mean", "arm", styles)
+    grid.log_axes(table["omega"].unique(), "mean")
+    return grid.finish(f"radius ω at width {narrowest}")
 
 
 FIGURES = {

@@ -1,24 +1,12 @@
-"""The baselines' final errors against width."""
-
-from itertools import product
+"""The figure of the baselines' final errors against width."""
 
 import pandas as pd
 from matplotlib.figure import Figure
 
 from neural_td.analysis.drawing import BARS, FLAT, Drawing
-from neural_td.analysis.results import ERRORS, Results, where
-from neural_td.analysis.theme import (
-    FLAT_KEY,
-    against_width,
-    arm_styles,
-    error_axis,
-    legend,
-    note,
-    row_legend,
-    series_style,
-    task_grid,
-    width_axis,
-)
+from neural_td.analysis.panels import Panels, at_widths, by_task
+from neural_td.analysis.results import ERRORS, Results
+from neural_td.analysis.theme import FLAT_LINE, PURPLE, arm_styles
 from neural_td.analysis.wording import label
 
 _GROUPS = [("per layer", "per neuron"), ("plain decay", "linearised")]
@@ -26,23 +14,23 @@ _ROWS = {"experiment": "baselines", "variant": "", "metric": ERRORS}
 
 
 def baselines(results: Results) -> Figure:
+    """Draw each pair of baselines beside the constant radius, for each task and error."""
     study, table = results.study, results.table("final_summary.parquet", **_ROWS)
-    limit = results.table("final_summary.parquet", experiment="limit", variant="main", arm="constant")
-    limit = limit[limit["depth"] == table["depth"].iloc[0]]
-    rows = list(product(ERRORS[::-1], _GROUPS))
-    figure, axes = task_grid(results, [label(metric) for metric, _ in rows], study.tasks, 0.52, sharex=True)
-    for (metric, others), row in zip(rows, axes, strict=True):
-        styles = {"constant": arm_styles(study)["constant"]} | {arm: series_style(i) for i, arm in enumerate(others)}
-        styles[others[0]]["linestyle"] = (0, (1, 1.1))
-        for task, ax in zip(study.tasks, row, strict=True):
-            own = where(pd.concat([table, limit]), task=task, metric=metric, arm=list(styles))
-            for arm, style in styles.items():
-                against_width(ax, where(own, arm=arm), study.widths, **style, markersize=5 if arm == "constant" else 3)
-            width_axis(ax, study.widths, not limit.empty, "width m" if ax in axes[-1] else "")
-            note(ax, "\n".join(error_axis(ax, own["mean"], own)))
-        row_legend(row[-1], styles)
-    legend(figure, FLAT_KEY)
-    return figure
+    limit = results.table(
+        "final_summary.parquet", experiment="limit", variant="main", arm="constant", depth=table["depth"].iloc[0]
+    )
+    styles = {"constant": arm_styles(study)["constant"]}
+    for dotted, dashed in _GROUPS:
+        styles[dotted] = {"label": dotted, "color": "black", "dashes": (1, 1.1), "marker": "."}
+        styles[dashed] = {"label": dashed, "color": PURPLE, "dashes": (3.5, 1.3), "marker": "s"}
+    rows = [(label(each), {"metric": each, "arm": ["constant", *arms]}) for each in ERRORS[::-1] for arms in _GROUPS]
+    grid = Panels(
+        results, at_widths(pd.concat([table, limit]), study.widths), by_task(results), rows, 0.52, sharex=True
+    )
+    grid.against_width("arm", styles, study.widths)
+    grid.error_axes()
+    grid.row_legends("arm")
+    return grid.finish("width m", FLAT_LINE)
 
 
 FIGURES = {

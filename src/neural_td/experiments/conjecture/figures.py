@@ -1,29 +1,22 @@
-"""The runs that converge and that diverge, by their first distance."""
+"""The figure of how many unprojected runs converge or diverge, by their starting distance."""
 
 from matplotlib.figure import Figure
 
-from neural_td.analysis.chain_tables import width_styles
 from neural_td.analysis.drawing import Drawing
-from neural_td.analysis.results import Results, where
-from neural_td.analysis.theme import bars, legend, log_x, panels
-
-_APART = 1.1  # the factor by which neighbouring widths are drawn apart
+from neural_td.analysis.panels import Panels, facets
+from neural_td.analysis.results import Results
+from neural_td.analysis.theme import width_styles
 
 
 def conjecture(results: Results) -> Figure:
+    """Draw both shares for each depth, with a curve for each width."""
     table = results.table("theory_conjecture.csv")
-    styles, depths = width_styles(table["width"]), table["depth"].unique()
-    figure, axes = panels(results, 2, len(depths), 0.65, sharex=True, sharey=True)
-    for row, fate in zip(axes, ("converged", "diverged"), strict=True):
-        for ax, depth in zip(row, depths, strict=True):
-            for rank, (width, style) in enumerate(styles.items()):
-                own = where(table, quantity=fate, depth=depth, width=width)
-                bars(ax, own.assign(reach=own["reach"] * _APART ** (rank - (len(styles) - 1) / 2)), "reach", **style)
-            log_x(ax, table["reach"].unique(), "starting distance ‖θ₀ − θ*‖ ÷ √m" if fate == "diverged" else "")
-            ax.set_title(f"depth {depth}" if fate == "converged" else "")
-        row[0].set_ylabel(f"share that {fate}")
-    legend(figure, {f"width {width}": style for width, style in styles.items()})
-    return figure
+    columns = facets("depth", {depth: f"depth {depth}" for depth in table["depth"]})
+    rows = facets("quantity", {fate: f"share that {fate}" for fate in ("converged", "diverged")})
+    grid = Panels(results, table, columns, rows, 0.65, sharex=True, sharey=True)
+    grid.draw("reach", "mean", "width", width_styles(table["width"]), spread=1.1)
+    grid.log_axes(table["reach"].unique())
+    return grid.finish("starting distance ‖θ₀ − θ*‖ ÷ √m")
 
 
 FIGURES = {

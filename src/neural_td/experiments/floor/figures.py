@@ -1,24 +1,23 @@
-"""The floor against ε."""
+"""The figure of the error at which TD settles, against the approximation error ε."""
 
 from matplotlib.figure import Figure
 
 from neural_td.analysis.drawing import GEOMETRIC, Drawing
+from neural_td.analysis.panels import Panels
 from neural_td.analysis.results import Results
-from neural_td.analysis.theme import REFERENCE_LINE, bars, legend, log_x, log_y, panels
+from neural_td.analysis.theme import REFERENCE_LINE, series_styles
 
 
 def floor(results: Results) -> Figure:
+    """Draw the floor against ε, beside a line of slope 1."""
     epsilon = results.table("theory_floor.csv", quantity="epsilon")["mean"].to_numpy()
-    rows = results.table("theory_floor.csv", quantity="floor").assign(epsilon=epsilon)
-    figure, axes = panels(results, 1, 1, 0.8)
-    ax = axes[0, 0]
-    bars(ax, rows, "epsilon", "black")
-    ax.plot(epsilon, rows["mean"].iloc[-1] * epsilon / epsilon[-1], **REFERENCE_LINE)
-    log_x(ax, [float(f"{each:.2g}") for each in epsilon], "ε, the largest error of the best network found in the ball")
-    log_y(ax, rows[["mean", "ci_low", "ci_high"]].stack())
-    ax.set_ylabel("floor of 𝒩(V(θt) − V(θ̂*))")
-    legend(figure, {"TD's mean path": {"color": "black", "marker": "o"}, "in proportion to ε": REFERENCE_LINE})
-    return figure
+    table = results.table("theory_floor.csv", quantity="floor").assign(epsilon=epsilon)
+    grid = Panels(results, table, [("", {})], "floor of 𝒩(V(θt) − V(θ̂*))", 0.8)
+    grid.draw("epsilon", "mean", "quantity", series_styles({"floor": "TD's mean path"}))
+    grid.ax.plot(epsilon, table["mean"].iloc[-1] * epsilon / epsilon[-1], **REFERENCE_LINE)
+    grid.log_axes([float(f"{each:.2g}") for each in epsilon], "mean", "ci_low", "ci_high")
+    key = REFERENCE_LINE | {"label": "in proportion to ε"}
+    return grid.finish("ε, the largest error of the best network found in the ball", key)
 
 
 FIGURES = {

@@ -1,19 +1,21 @@
-"""The paper's Figure 1, and the residuals."""
+"""The paper's Figure 1, and the figure of how closely its identities hold."""
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from neural_td.analysis.drawing import Drawing
+from neural_td.analysis.panels import Panels, offsets
 from neural_td.analysis.results import Results
-from neural_td.analysis.theme import AMBER, PURPLE, REFERENCE_LINE, legend, panels, series_style
+from neural_td.analysis.theme import AMBER, PURPLE, REFERENCE_LINE, series_styles
 
 
 def figure1(results: Results) -> Figure:
+    """Draw the directions of TD and of gradient descent over the contours of 𝒩, for two weights."""
     table = results.table("theory_figure1.csv")
     points = {name: rows[["x", "y"]].to_numpy() for name, rows in table.groupby("series")}
     theta, target = points["theta"][0], points["target"][0]
-    figure, axes = panels(results, 1, 1, 1.3)
-    ax = axes[0, 0]
+    grid = Panels(results, table, [("", {})], "second weight", 1.3)
+    ax = grid.ax
     plane = np.stack(np.meshgrid(np.linspace(-3.4, 1.6, 150), np.linspace(-0.9, 2.1, 100)), axis=-1)
     heights = np.einsum("...i,ij,...j", plane - target, points["quadratic form"], plane - target)
     ax.contour(plane[..., 0], plane[..., 1], np.sqrt(heights), 10, colors="0.85", linewidths=0.6)
@@ -29,26 +31,23 @@ def figure1(results: Results) -> Figure:
     ax.plot(*np.array(sorted([*tips, foot], key=tuple)).T, **REFERENCE_LINE)
     for label, point in {"θ": theta, "a": target}.items():
         ax.annotate(label, point, xytext=(-9, -8), textcoords="offset points")
-    ax.set(aspect="equal", xlabel="first weight", ylabel="second weight")
+    ax.set_aspect("equal")
     ax.grid(False)
-    return figure
+    return grid.finish("first weight")
 
 
 def identities(results: Results) -> Figure:
+    """Draw each identity's residual for each family of chains."""
     names = {"lemma": "Lemma A.1", "splitting": "Eq. 9", "gradient_step": "mean path = −½∇𝒩"}
-    families = ("reversible", "cyclic", "garnet")
-    styles = {family: series_style(rank) | {"linestyle": ""} for rank, family in enumerate(families)}
-    figure, axes = panels(results, 1, 1, 0.45)
-    ax = axes[0, 0]
-    for rank, (family, style) in enumerate(styles.items()):
-        rows, y = results.table("theory_identities.csv", family=family), np.arange(3) + 0.2 * (rank - 1)
-        ax.hlines(y, rows["smallest"].clip(1e-17), rows["largest"], color=style["color"])
-        ax.plot(rows["mean"], y, **style)
-    ax.set(xscale="log", xlabel="relative residual", ylim=(2.5, -0.5))
-    ax.xaxis.set_major_formatter("{x:g}")
-    ax.set_yticks(range(3), [names[each] for each in rows["quantity"]])
-    legend(figure, styles)
-    return figure
+    table = results.table("theory_identities.csv")
+    styles = series_styles({family: family for family in table["family"]})
+    y = table["quantity"].map(list(names).index) + 0.2 * offsets(table, "family", styles)
+    table = table.assign(y=y, ci_low=table["smallest"].clip(1e-17), ci_high=table["largest"])
+    grid = Panels(results, table, [("", {})], "", 0.45)
+    grid.draw("mean", "y", "family", styles, "across", linewidth=0)
+    grid.set(xscale="log", ylim=(2.5, -0.5), yticks=range(3), yticklabels=names.values())
+    grid.ax.xaxis.set_major_formatter("{x:g}")
+    return grid.finish("relative residual")
 
 
 FIGURES = {

@@ -1,84 +1,71 @@
-"""What the long runs learn, and the radius that they need for it."""
-
-from typing import Any
+"""The figures of what long runs learn, and of the radius that they need for it."""
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 
-from neural_td.analysis.drawing import FLAT, Drawing
+from neural_td.analysis.axes import diverged, error_axis, note, width_axis
+from neural_td.analysis.drawing import DIVERGED, FLAT, Drawing
+from neural_td.analysis.panels import Panels, at_widths, by_task, draw_series, facets
 from neural_td.analysis.radius_curves import radius_curves
 from neural_td.analysis.results import Results, where
-from neural_td.analysis.theme import (
-    FLAT_KEY,
-    REFERENCE_LINE,
-    TRUE_LINE,
-    against_width,
-    arm_keys,
-    arm_styles,
-    error_axis,
-    legend,
-    note,
-    task_grid,
-    width_axis,
-)
+from neural_td.analysis.theme import FLAT_LINE, REFERENCE_LINE, TRUE_LINE, arm_styles, series_styles
 from neural_td.analysis.wording import label
 
-_NEEDED: dict[str, Any] = {"color": "black", "marker": "o"}
 _ARMS = ["constant", "decaying", "unprojected"]
+_RADIUS_ROWS = {"metric": "value_error", "arm": ["ball", "unprojected"]}
+_GEOMETRIC = "Points are geometric means, and bars are their 95% intervals, cut at a panel's edge."
 
 
 def result(results: Results) -> Figure:
+    """Draw the learned values along an episode, above the radius that each width needs."""
     study, styles, widths = results.study, arm_styles(results.study), results.study.long_runs.widths
-    figure, axes = task_grid(results, ["value", "needed radius"], study.long_tasks, 0.7)
-    for task, above, below in zip(study.long_tasks, *axes, strict=True):
-        episode = results.table("long_episode.parquet", task=task)
-        true = where(episode, arm="constant")
+    episodes, needed = results.table("long_episode.parquet"), series_styles({"needed": "needed radius"})
+    grid = Panels(
+        results, episodes, by_task(results, study.long_tasks), [("value", {}), ("needed radius", {"arm": []})], 0.7
+    )
+    grid.draw("step", "value", "arm", styles, "band")
+    for task, above, below in zip(study.long_tasks, *grid.axes, strict=True):
+        true = where(episodes, task=task, arm="constant")
         above.plot(true["step"], true["true_value"], **TRUE_LINE)
-        for arm in _ARMS:
-            above.plot(true["step"], where(episode, arm=arm)["value"], **styles[arm] | {"marker": ""})
-        above.set_xlabel(f"step (width {episode['width'].iloc[0]})")
-        needs = results.table("long_radius.csv", task=task)
-        first = needs["needed_radius"].iloc[0]
-        below.axhline(first, **styles["constant"] | {"marker": ""})
-        below.plot(widths, first * (widths[0] / np.array(widths)) ** 0.5, **styles["decaying"] | {"marker": ""})
-        against_width(below, needs, widths, "needed_radius", **_NEEDED)
+        needs = at_widths(results.table("long_radius.csv", task=task), widths).assign(series="needed")
+        radii = needs["needed_radius"]
+        below.axhline(radii.iloc[0], **grid.keys["constant"])
+        below.plot(widths, radii.iloc[0] * (widths[0] / np.array(widths)) ** 0.5, **grid.keys["decaying"])
+        draw_series(below, needs, "x", "needed_radius", "series", needed)
+        below.set_ylim(0, min(below.get_ylim()[1], np.nan_to_num(2.5 * radii.max(), nan=1.0)))
+        note(below, "not learned at every width" if radii.isna().any() else "")
         width_axis(below, widths, infinite=True)
-        below.set_ylim(0, min(below.get_ylim()[1], np.nan_to_num(2.5 * needs["needed_radius"].max(), nan=1.0)))
-        note(below, "not learned at every width" if needs["needed_radius"].isna().any() else "")
-    keys = arm_keys(study, _ARMS, marker="")
-    legend(figure, {"true value": TRUE_LINE} | keys | {"needed radius": _NEEDED}, columns=5)
-    return figure
+    steps = [f"step (width {where(episodes, task=task)['width'].iloc[0]})" for task in study.long_tasks]
+    return grid.finish([*steps, *["width m"] * len(steps)], TRUE_LINE, needed["needed"])
 
 
 def long_width(results: Results) -> Figure:
-    study, styles, widths = results.study, arm_styles(results.study), results.study.long_runs.widths
-    labels = [label("value_error"), "with no projection:\nerror ÷ that at ∞"]
-    figure, axes = task_grid(results, labels, study.long_tasks, sharex=True)
-    for task, above, below in zip(study.long_tasks, *axes, strict=True):
-        errors = results.table("long_errors.csv", task=task, metric="value_error", arm=_ARMS)
-        for aside, arm in enumerate(_ARMS, -1):
-            against_width(above, where(errors, arm=arm), widths, aside=aside, **styles[arm])
-        note(above, "\n".join(error_axis(above, errors["mean"], errors)))
-        note(below, f"no point where a run\ndiverged ({errors['diverged'].sum()})" if errors["diverged"].any() else "")
-        ratios = results.table("long_ratios.csv", task=task, quantity="error ÷ infinite")
-        against_width(below, ratios, widths, "ratio", **styles["unprojected"])
-        below.axhline(1, **REFERENCE_LINE)
-        below.set_ylim(np.clip(below.get_ylim(), 0, 2 * ratios["ratio"].fillna(1).max()))
-        width_axis(above, widths, infinite=True, label="")
-        width_axis(below, widths, infinite=True)
-    legend(figure, arm_keys(study, _ARMS) | FLAT_KEY)
-    return figure
-
-
-_RADIUS_ROWS = {"metric": "value_error", "arm": ["ball", "unprojected"]}
+    """Draw each arm's error against width, above the unprojected error's ratio to that of the infinite network."""
+    study, widths = results.study, results.study.long_runs.widths
+    errors = results.table("long_errors.csv", metric="value_error", arm=_ARMS).assign(quantity="error")
+    ratios = results.table("long_ratios.csv").rename(columns={"ratio": "mean"}).assign(arm="unprojected")
+    rows = facets(
+        "quantity", {"error": label("value_error"), "error ÷ infinite": "with no projection:\nerror ÷ that at ∞"}
+    )
+    table = at_widths(pd.concat([errors, ratios]), widths)
+    grid = Panels(results, table, by_task(results, study.long_tasks), rows, 0.62, sharex=True)
+    grid.against_width("arm", arm_styles(study), widths)
+    for ax, own, wanted in grid.panels:
+        if wanted["quantity"] == "error":
+            note(ax, error_axis(ax, own["mean"], own))
+        else:
+            ax.axhline(1, **REFERENCE_LINE)
+            ax.set_ylim(np.clip(ax.get_ylim(), 0, 2 * own["mean"].fillna(1).max()))
+            note(ax, diverged(where(errors, task=wanted["task"])))
+    return grid.finish("width m", FLAT_LINE)
 
 
 def long_radius(results: Results) -> Figure:
+    """Draw the true value error against the radius."""
     table = results.table("long_errors.csv", **_RADIUS_ROWS).rename(columns={"typical_radius": "radius"})
     return radius_curves(results, table, results.study.long_tasks, ["value_error"])
 
-
-_GEOMETRIC = "Points are geometric means, and bars are their 95% intervals, cut at a panel's edge."
 
 FIGURES = {
     "result": Drawing(
@@ -96,7 +83,8 @@ FIGURES = {
         "Error against width, in long runs",
         "long_errors.csv",
         f"Above: the three arms. {FLAT} At ∞ the decaying ball is a point, and nothing is learned. Below: the runs "
-        f"without a ball, each against the infinite network on the same data; under 1 is better than it. {_GEOMETRIC}",
+        f"without a ball, each against the infinite network on the same data; under 1 is better than it. {_GEOMETRIC} "
+        f"{DIVERGED}",
         {"metric": "value_error", "arm": _ARMS},
         ("long_ratios.csv",),
     ),

@@ -1,93 +1,65 @@
-"""The paper's Figures 2 to 4, and the two that it lacks."""
+"""The paper's Figures 2 to 4, and those of the true value error and of the final errors."""
 
 from functools import partial
 from itertools import product
 
-import numpy as np
-import pandas as pd
 from matplotlib.figure import Figure
 
+from neural_td.analysis.axes import diverged, error_axis, note
 from neural_td.analysis.drawing import BANDS, BARS, FLAT, Drawing
+from neural_td.analysis.panels import Panels, at_widths, by_task, facets
 from neural_td.analysis.results import ERRORS, Results, where
-from neural_td.analysis.theme import (
-    FLAT_KEY,
-    against_width,
-    arm_groups,
-    arm_keys,
-    arm_styles,
-    band,
-    error_axis,
-    legend,
-    note,
-    panels,
-    task_grid,
-    width_axis,
-)
+from neural_td.analysis.theme import FLAT_LINE, arm_groups, arm_styles
 from neural_td.analysis.wording import label
 
 _FINAL = ("bellman_error", "value_error", "shape_error")
-
-
-def _losses(final: pd.DataFrame) -> list[str]:
-    return [f"{final['diverged'].sum()} diverged"] if final["diverged"].any() else []
-
-
-def curves(metric: str, results: Results) -> Figure:
-    """A panel for each task, depth and width."""
-    study, styles = results.study, arm_styles(results.study)
-    summary = results.table("curve_summary.parquet", metric=metric)
-    if metric == "distance_ratio":
-        summary = summary[summary["radius"].notna()]
-    shown = [name for name, arm in study.all_arms.items() if metric in ERRORS or not arm.is_class]
-    summary = where(summary, arm=shown)
-    rows = list(product(study.tasks, study.depths, arm_groups(study, shown)))
-    figure, axes = panels(results, len(rows), len(study.widths), 0.64 if len(study.widths) > 2 else 0.5, sharey="row")
-    for (task, depth, arms), row in zip(rows, axes, strict=True):
-        own = where(summary, task=task, depth=depth)
-        for width, ax in zip(study.widths, row, strict=True):
-            for arm in arms:
-                band(ax, where(own, arm=arm, width=width), "step", **styles[arm])
-            ax.set_xlim(0, steps := study.tasks[task].steps)
-            ax.set_xticks([0, steps // 2, steps])
-            ax.xaxis.set_major_formatter(lambda step, _: f"{step / 1000:g}k" if step >= 1000 else f"{step:g}")
-            final = results.table("final_summary.parquet", experiment="main", task=task, depth=depth, metric=metric)
-            scale_notes = error_axis(ax, own["mean"], final) if metric in ERRORS else []
-            note(ax, "\n".join(_losses(where(final, width=width, arm=arms)) + (scale_notes if ax is row[0] else [])))
-        if metric not in ERRORS:
-            row[0].set_ylim(0, 1.08 if metric == "distance_ratio" else None)
-        row[0].set_ylabel(f"{results.name(task)}\ndepth {depth}")
-    for width, top, bottom in zip(study.widths, axes[0], axes[-1], strict=True):
-        top.set_title(f"width {width}")
-        bottom.set_xlabel("TD step")
-    figure.supylabel(label(metric), fontsize="medium")
-    legend(figure, arm_keys(study, summary["arm"].unique(), marker="") | (FLAT_KEY if metric in ERRORS else {}))
-    return figure
-
-
-def final_error(results: Results) -> Figure:
-    study, styles = results.study, arm_styles(results.study)
-    table = results.table("final_summary.parquet", **_FINAL_ROWS)
-    metrics = [metric for metric in _FINAL if metric in set(table["metric"])]
-    rows = list(product(metrics, study.depths, arm_groups(study)))
-    figure, axes = task_grid(
-        results, [f"{label(m)}\ndepth {depth}" for m, depth, _ in rows], study.tasks, 0.5, sharex=True
-    )
-    for (metric, depth, arms), row in zip(rows, axes, strict=True):
-        for task, ax in zip(study.tasks, row, strict=True):
-            own = where(table, task=task, metric=metric, depth=depth, arm=arms)
-            for aside, arm in enumerate(arms, -1):
-                against_width(ax, where(own, arm=arm), study.widths, aside=aside, **styles[arm])
-            width_axis(ax, study.widths, np.isinf(table["width"]).any(), "width m" if ax in axes[-1] else "")
-            note(ax, "\n".join(_losses(own) + error_axis(ax, own["mean"], own)))
-    legend(figure, arm_keys(study, study.all_arms) | FLAT_KEY)
-    return figure
-
-
 _FINAL_ROWS = {"experiment": ["main", "limit"], "variant": ["", "main"], "metric": _FINAL}
 _OVERLAP = "Where two arms have the same radius, or neither ball binds, their lines lie on each other."
 
 
+def curves(metric: str, results: Results) -> Figure:
+    """Draw a metric over time, in a panel for each task, depth and width."""
+    study, table = results.study, results.table("curve_summary.parquet", metric=metric)
+    if metric == "distance_ratio":
+        table = table[table["radius"].notna()]
+    measured = set(table.dropna(subset="mean")["arm"])
+    shown = [arm for arm in study.all_arms if metric in ERRORS or arm in measured]
+    rows = [
+        (f"{results.name(task)}\ndepth {depth}", {"task": task, "depth": depth, "arm": arms})
+        for task, depth, arms in product(study.tasks, study.depths, arm_groups(study, shown))
+    ]
+    columns = facets("width", {width: f"width {width}" for width in study.widths})
+    grid = Panels(results, where(table, arm=shown), columns, rows, 0.64 if len(columns) > 2 else 0.5, sharey="row")
+    grid.draw("step", "mean", "arm", arm_styles(study), "band")
+    for ax, _, wanted in grid.panels:
+        steps, cell = study.tasks[wanted["task"]].steps, {key: wanted[key] for key in ("task", "depth")}
+        ax.set(xlim=(0, steps), xticks=[0, steps // 2, steps])
+        ax.xaxis.set_major_formatter(lambda step, _: f"{step / 1000:g}k" if step >= 1000 else f"{step:g}")
+        final = results.table("final_summary.parquet", experiment="main", metric=metric, **cell)
+        scale = error_axis(ax, where(table, **cell)["mean"], final) if metric in ERRORS else ""
+        note(ax, diverged(where(final, **wanted)), scale if ax in grid.axes[:, 0] else "")
+    if metric not in ERRORS:
+        grid.set(ylim=(0, 1.08 if metric == "distance_ratio" else None))
+    grid.figure.supylabel(label(metric), fontsize="medium")
+    return grid.finish("TD step", *[FLAT_LINE] if metric in ERRORS else [])
+
+
+def final_error(results: Results) -> Figure:
+    """Draw each final error against width, in a panel for each task and depth."""
+    study, table = results.study, results.table("final_summary.parquet", **_FINAL_ROWS)
+    rows = [
+        (f"{label(metric)}\ndepth {depth}", {"metric": metric, "depth": depth, "arm": arms})
+        for metric, depth, arms in product(_FINAL, study.depths, arm_groups(study))
+        if metric in set(table["metric"])
+    ]
+    grid = Panels(results, at_widths(table, study.widths), by_task(results), rows, 0.5, sharex=True)
+    grid.against_width("arm", arm_styles(study), study.widths)
+    grid.error_axes()
+    return grid.finish("width m", FLAT_LINE)
+
+
 def _over_time(metric: str, title: str, reading: str) -> Drawing:
+    """The drawing of one metric's curves."""
     return Drawing(partial(curves, metric), title, "curve_summary.parquet", reading, {"metric": metric})
 
 

@@ -1,29 +1,29 @@
-"""The error of Markov and i.i.d. runs against the mixing time."""
+"""The figure of the error of Markov and i.i.d. runs against the mixing time."""
 
 from matplotlib.figure import Figure
 
+from neural_td.analysis.axes import log_axis, log_x
 from neural_td.analysis.drawing import GEOMETRIC, Drawing
+from neural_td.analysis.panels import Panels, facets
 from neural_td.analysis.results import Results, where
-from neural_td.analysis.theme import PURPLE, bars, legend, log_x, log_y, panels
-
-_STYLES = {"i.i.d.": {"color": "black", "marker": "o"}, "Markov": {"color": PURPLE, "marker": "s", "linestyle": "--"}}
+from neural_td.analysis.theme import series_styles
 
 
 def mixing(results: Results) -> Figure:
-    table, (figure, axes) = results.table("theory_mixing.csv"), panels(results, 1, 2, 0.75, sharey=True)
-    quantities, label = ("iid_scatter", "markov_scatter"), "scatter, in 𝒩"
+    """Draw both kinds of sampling for each family of chains."""
+    table = results.table("theory_mixing.csv")
+    quantities, ylabel = ("iid_scatter", "markov_scatter"), "scatter, in 𝒩"
     if where(table, quantity="iid_scatter").empty:  # release 0.1.0 measured the whole error
-        quantities, label = ("iid", "markov"), "time-averaged 𝒩"
-    for ax, (family, rows) in zip(axes.flat, table.groupby("family", sort=False), strict=True):
-        times = where(rows, quantity="mixing_time")["mean"].to_numpy()
-        for quantity, style in zip(quantities, _STYLES.values(), strict=True):
-            bars(ax, where(rows, quantity=quantity).assign(time=times), "time", **style)
-        log_x(ax, times.round().tolist(), "mixing time, in steps")
-        ax.set_title(f"{family} chains")
-    log_y(ax, table[table["quantity"].isin(quantities)][["mean", "ci_low", "ci_high"]].stack())
-    axes[0, 0].set_ylabel(label)
-    legend(figure, _STYLES)
-    return figure
+        quantities, ylabel = ("iid", "markov"), "time-averaged 𝒩"
+    times = where(table, quantity="mixing_time")[["family", "laziness", "mean"]].rename(columns={"mean": "time"})
+    table = where(table, quantity=quantities).merge(times)
+    columns = facets("family", {family: f"{family} chains" for family in table["family"]})
+    grid = Panels(results, table, columns, ylabel, 0.75, sharey=True)
+    grid.draw("time", "mean", "quantity", series_styles({quantities[0]: "i.i.d.", quantities[1]: "Markov"}))
+    for ax, rows, _ in grid.panels:
+        log_x(ax, rows["time"].round().unique())
+        log_axis(ax, table[["mean", "ci_low", "ci_high"]].stack())
+    return grid.finish("mixing time, in steps")
 
 
 FIGURES = {

@@ -1,50 +1,49 @@
-"""Pictures of what the networks learned."""
+"""The figures of the values that the networks learned, beside the true ones."""
 
-from matplotlib import colors
+import pandas as pd
+import seaborn as sns
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
 from neural_td.analysis.drawing import BANDS, Drawing
+from neural_td.analysis.panels import Panels, by_task, facets
 from neural_td.analysis.results import Results, where
-from neural_td.analysis.theme import TRUE_LINE, arm_groups, arm_keys, arm_styles, band, legend, panels, task_grid
+from neural_td.analysis.theme import TRUE_LINE, arm_groups, arm_styles
 
 
 def learned_map(results: Results) -> Figure:
+    """Colour the visited states of the task with the fewest features by their true and learned values."""
     table, arms = results.table("learned_values.parquet"), list(results.study.all_arms)
     task = table.loc[table["features"].idxmin(), "task"]
-    rows, (figure, axes) = where(table, task=task), panels(results, 1, 1 + len(arms), 0.95, sharex=True, sharey=True)
-    shown = rows[["true_value", "mean"]]
-    scale = colors.Normalize(shown.min(axis=None), shown.max(axis=None))
-    flat, names = rows["features"].iloc[0] == 1, ["obs_0", "obs_1"]
-    if flat or "MountainCar" in (results.study.tasks[task].env_id or ""):
-        names = ["state", "value"] if flat else ["position", "velocity"]
-    panes = [(f"{results.name(task)}: true", arms[0], "true_value"), *((arm, arm, "mean") for arm in arms)]
-    for ax, (title, arm, column) in zip(axes.flat, panes, strict=True):
-        own = where(rows, arm=arm)
-        if flat:  # a state is visited many times, and its returns can differ
-            own = own.groupby("obs_0", as_index=False)[column].mean()
-        y, size = own[column if flat else "obs_1"], 5 if len(own) > 100 else 16
-        points = ax.scatter(own["obs_0"], y, c=own[column], norm=scale, cmap="viridis", s=size, linewidths=0)
-        points.set_rasterized(True)
-        ax.set(title=title, xlabel=names[0])
-    axes[0, 0].set_ylabel(names[1])
-    figure.colorbar(points, ax=axes, label="value", pad=0.01)
-    return figure
+    table = where(table, task=task)
+    true = where(table, arm=arms[0]).assign(arm="(true)", mean=lambda rows: rows["true_value"])
+    table, names = pd.concat([true, table]), ["obs_0", "obs_1"]
+    scale = Normalize(table["mean"].min(), table["mean"].max())
+    if table["features"].iloc[0] == 1:  # a discrete state is visited many times, and its returns can differ
+        table = table.groupby(["arm", "obs_0"], as_index=False)["mean"].mean()
+        table, names = table.assign(obs_1=table["mean"]), ["state", "value"]
+    elif "MountainCar" in (results.study.tasks[task].env_id or ""):
+        names = ["position", "velocity"]
+    columns = facets("arm", {"(true)": f"{results.name(task)}: true"} | {arm: arm for arm in arms})
+    grid = Panels(results, table, columns, names[1], 0.95, sharex=True, sharey=True)
+    points = {"s": 5 if len(table) > 100 * len(columns) else 16, "linewidth": 0, "rasterized": True, "legend": False}
+    for ax, rows, _ in grid.panels:
+        if rows["mean"].notna().any():
+            sns.scatterplot(rows, x="obs_0", y="obs_1", hue="mean", hue_norm=scale, palette="viridis", ax=ax, **points)
+    grid.figure.colorbar(ScalarMappable(scale, "viridis"), ax=grid.axes, label="value", pad=0.01)
+    return grid.finish(names[0])
 
 
 def learned_episode(results: Results) -> Figure:
-    study, styles, groups = results.study, arm_styles(results.study), arm_groups(results.study)
-    figure, axes = task_grid(results, ["value"] * len(groups), study.tasks, 0.8)
-    for arms, row in zip(groups, axes, strict=True):
-        for task, ax in zip(study.tasks, row, strict=True):
-            rows = results.table("learned_values.parquet", task=task)
-            rows = where(rows, episode=rows["episode"].iloc[0])
-            true = where(rows, arm=study.baseline)
-            ax.plot(true["step"], true["true_value"], **TRUE_LINE)
-            for arm in arms:
-                band(ax, where(rows, arm=arm), "step", **styles[arm])
-            ax.set_xlabel("step of the episode")
-    legend(figure, {"true value": TRUE_LINE} | arm_keys(study, study.all_arms, marker=""))
-    return figure
+    """Draw the true and learned values along the first episode of each task."""
+    study, table = results.study, results.table("learned_values.parquet")
+    table = table[table["episode"] == table.groupby("task")["episode"].transform("first")]
+    grid = Panels(results, table, by_task(results), [("value", {"arm": arms}) for arms in arm_groups(study)], 0.8)
+    grid.draw("step", "mean", "arm", arm_styles(study), "band")
+    for ax, rows, _ in grid.panels:
+        ax.plot("step", "true_value", data=where(rows, arm=study.baseline), **TRUE_LINE)
+    return grid.finish("step of the episode", TRUE_LINE)
 
 
 FIGURES = {

@@ -1,107 +1,86 @@
-"""The race: who ends lowest, how fast, and how each takes a wrong step size."""
+"""The figures of the race: which method ends lowest, how fast, and how each takes a wrong step size."""
+
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 
+from neural_td.analysis.axes import log_axis, plain_ticks
 from neural_td.analysis.drawing import Drawing
+from neural_td.analysis.panels import Panels, by_task, draw_series, facets
 from neural_td.analysis.results import ALL_TASKS, Results, where
-from neural_td.analysis.theme import (
-    FLAT_KEY,
-    FLAT_LINE,
-    arm_groups,
-    arm_keys,
-    arm_name,
-    arm_styles,
-    band,
-    legend,
-    log_y,
-    panels,
-    plain_ticks,
-    row_legend,
-)
+from neural_td.analysis.theme import FLAT_LINE, arm_groups, arm_styles
 
 _SHARE = "error ÷ flat prediction's"
+_OVER_ALL = "Geometric means over tasks and policies, with 95% intervals."
 
 
 def race(results: Results) -> Figure:
+    """Draw the arms' final errors in the order of their rank, over all tasks and for each."""
     study, styles, table = results.study, arm_styles(results.study), results.table("race_ranking.csv")
-    tasks, order = [ALL_TASKS, *study.long_tasks], where(table, task=ALL_TASKS)["arm"].tolist()
-    figure, axes = panels(results, 1, len(tasks), 0.1 + 0.1 * len(order), sharey=True)
-    for task, ax in zip(tasks, axes[0], strict=True):
-        rows = where(table, task=task)
-        for row in rows.itertuples():
-            y, style = order.index(row.arm), styles[row.arm] | {"linestyle": ""}
-            if row.diverged:
-                ax.text(
-                    0.98,
-                    y,
-                    f"{row.diverged} diverged",
-                    transform=ax.get_yaxis_transform(),
-                    ha="right",
-                    va="center",
-                    fontsize="small",
-                )
-            else:
-                ax.plot(row.mean, y, **style)
-                ax.hlines(y, row.ci_low, row.ci_high, color=style["color"], linewidth=0.9)
+    order = where(table, task=ALL_TASKS)["arm"].tolist()
+    table = table.assign(y=table["arm"].map(order.index), mean=table["mean"].mask(table["diverged"] > 0))
+    grid = Panels(
+        results, table, by_task(results, [ALL_TASKS, *study.long_tasks]), "", 0.1 + 0.1 * len(order), sharey=True
+    )
+    for ax, rows, _ in grid.panels:
+        draw_series(ax, rows, "mean", "y", "arm", styles, "across", linewidth=0)
+        for y, count in rows.loc[rows["diverged"] > 0, ["y", "diverged"]].to_numpy():
+            ax.text(
+                0.98, y, f"{count} diverged", transform=ax.get_yaxis_transform(), ha="right", va="center", size="small"
+            )
         ax.axvline(1, **FLAT_LINE)
-        means = rows["mean"][np.isfinite(rows["mean"])].clip(1e-4, 1e4)
-        ends = rows[["ci_low", "ci_high"]].clip(means.min() / 5, means.max() * 5).stack().dropna()
-        shown = [1, *means, *ends[np.isfinite(ends)]]
-        ax.set(xscale="log", xlim=(min(shown) / 1.15, max(shown) * 1.15), title=results.name(task))
-        plain_ticks(ax.xaxis, 3 * max(shown) / min(shown) + 8)
-    axes[0, 0].set_yticks(range(len(order)), map(arm_name, order))
-    axes[0, 0].set_ylim(len(order) - 0.5, -0.5)
-    figure.supxlabel(f"final {_SHARE}", fontsize="medium")
-    return figure
+        means = rows["mean"].dropna().clip(1e-4, 1e4)
+        ends = rows.loc[means.index, ["ci_low", "ci_high"]].clip(means.min() / 5, means.max() * 5)
+        log_axis(ax, [1, *means, *ends.stack()], "x")
+        plain_ticks(ax.xaxis, 3 * ax.get_xlim()[1] / ax.get_xlim()[0] + 8)
+    grid.set(yticks=range(len(order)), ylim=(len(order) - 0.5, -0.5))
+    grid.axes[0, 0].set_yticklabels([styles[arm]["label"] for arm in order])
+    grid.figure.supxlabel(f"final {_SHARE}", fontsize="medium")
+    return grid.finish("")
+
+
+def _two_views(results: Results, left: pd.DataFrame, right: pd.DataFrame, **sharing: Any) -> Panels:
+    """Two tables side by side, with a row for each group of arms."""
+    table = pd.concat([left.assign(side="left"), right.assign(side="right")])
+    rows = [(_SHARE, {"arm": arms}) for arms in arm_groups(results.study)]
+    return Panels(results, table, facets("side", {"left": "", "right": ""}), rows, 0.55, **sharing)
 
 
 def race_curves(results: Results) -> Figure:
-    study, styles, groups = results.study, arm_styles(results.study), arm_groups(results.study)
+    """Draw each arm's error against the samples and the CPU time that it has used."""
     table = results.table("race_curves.csv", task=ALL_TASKS).replace(np.inf, np.nan)
-    figure, axes = panels(results, len(groups), 2, 0.55, sharex="col", sharey=True)
-    for arms, (by_samples, by_time) in zip(groups, axes, strict=True):
-        for arm in arms:
-            own = where(table, arm=arm)
-            band(by_samples, own, "step", **styles[arm])
-            band(by_time, own[own["step"] > 0], "seconds", **styles[arm])
-        for ax in (by_samples, by_time):
-            ax.axhline(1, **FLAT_LINE)
-        by_samples.set_ylabel(_SHARE)
-        row_legend(by_time, arm_keys(study, arms, marker=""))
-    log_y(axes[0, 0], table["mean"].clip(upper=10))
-    axes[-1, 0].set(xlabel="samples", xlim=(0, table["step"].max()))
-    axes[-1, 1].set(xlabel="CPU seconds", xscale="log")
-    plain_ticks(axes[-1, 1].xaxis, 20)
-    legend(figure, FLAT_KEY)
-    return figure
+    timed = table.assign(step=table["seconds"])[table["step"] > 0]
+    grid = _two_views(results, table, timed, sharex="col", sharey=True)
+    grid.draw("step", "mean", "arm", arm_styles(results.study), "band")
+    for ax in grid.axes.flat:
+        ax.axhline(1, **FLAT_LINE)
+    by_samples, by_time = grid.axes[-1]
+    log_axis(by_samples, table["mean"].clip(upper=10))
+    by_samples.set_xlim(0, table["step"].max())
+    by_time.set_xscale("log")
+    plain_ticks(by_time.xaxis, 20)
+    grid.row_legends("arm")
+    return grid.finish(["samples", "CPU seconds"], FLAT_LINE)
 
 
 def race_steps(results: Results) -> Figure:
-    study, styles, groups = results.study, arm_styles(results.study), arm_groups(results.study)
+    """Draw each arm's median error and share of diverged runs against its step size."""
     table = results.table("race_steps.csv", task=ALL_TASKS).replace(np.inf, np.nan)
-    figure, axes = panels(results, len(groups), 2, 0.55, sharex=True, sharey="col")
-    for arms, (errors, losses) in zip(groups, axes, strict=True):
-        for arm in arms:
-            own = where(table, arm=arm)
-            errors.plot(own["factor"], own["median"], **styles[arm])
-            losses.plot(own["factor"], own["diverged"] / own["runs"], **styles[arm])
+    shares, factors = table.assign(y=table["diverged"] / table["runs"]), table["factor"].unique()
+    grid = _two_views(results, table.assign(y=table["median"]), shares, sharex=True)
+    grid.draw("factor", "y", "arm", arm_styles(results.study))
+    grid.log_axes(factors)
+    grid.axes[-1, 0].set_xticklabels([f"1/{1 / each:g}" if each < 1 else f"{each:g}" for each in factors])
+    for errors, losses in grid.axes:
         errors.axhline(1, **FLAT_LINE)
-        errors.set_ylabel(_SHARE)
+        log_axis(errors, table["median"].clip(upper=10))
         losses.set(ylabel="runs that diverge", ylim=(-0.05, 1.05))
         losses.yaxis.set_major_formatter("{x:.0%}")
-        row_legend(losses, arm_keys(study, arms))
-    log_y(axes[0, 0], table["median"].clip(upper=10))
-    factors = table["factor"].unique()
-    for ax in axes[-1]:
-        ax.set(xscale="log", xlabel="step size ÷ the tuned one")
-        ax.set_xticks(factors, [f"1/{1 / each:g}" if each < 1 else f"{each:g}" for each in factors])
-        ax.minorticks_off()
-    legend(figure, FLAT_KEY)
-    return figure
+    grid.row_legends("arm")
+    return grid.finish("step size ÷ the tuned one", FLAT_LINE)
 
-
-_OVER_ALL = "Geometric means over tasks and policies, with 95% intervals."
 
 FIGURES = {
     "race": Drawing(

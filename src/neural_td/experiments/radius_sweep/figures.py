@@ -1,55 +1,43 @@
-"""Error against radius, and the radius that each width needs."""
+"""The figures of error against radius, and of the radius that each width needs, in short runs."""
 
 from textwrap import fill
-from typing import Any
 
 import numpy as np
-import pandas as pd
 from matplotlib.figure import Figure
 
+from neural_td.analysis.axes import log_axis
 from neural_td.analysis.drawing import BARS, FLAT, Drawing
+from neural_td.analysis.panels import Panels, at_widths, by_task, hollow
 from neural_td.analysis.radius_curves import radius_curves
-from neural_td.analysis.results import ERRORS, Results, where
-from neural_td.analysis.theme import (
-    REFERENCE_LINE,
-    against_width,
-    in_groups,
-    legend,
-    log_y,
-    row_legend,
-    series_style,
-    task_grid,
-    width_axis,
-)
+from neural_td.analysis.results import ERRORS, Results
+from neural_td.analysis.theme import DECAY_LINE, in_groups, series_styles
 
 _SWEEP_ROWS = {"experiment": ["radius_sweep", "limit"], "variant": ["", "radius_sweep"], "metric": ERRORS}
 
 
 def radius_map(results: Results) -> Figure:
+    """Draw both final errors against the radius."""
     table = results.table("final_summary.parquet", **_SWEEP_ROWS)
     return radius_curves(results, table, results.study.tasks, ERRORS[::-1])
 
 
 def needed_radius(results: Results) -> Figure:
-    study, needs = results.study, results.table("needed_radius.csv")
-    groups = in_groups(list(needs["definition"].unique()), 3)
-    figure, axes = task_grid(results, ["smallest adequate radius"] * len(groups), study.tasks, 0.7, sharey=True)
-    widths, shown = np.array(study.widths), [needs["mean"]]
-    for definitions, row in zip(groups, axes, strict=True):
-        for task, ax in zip(study.tasks, row, strict=True):
-            for rank, definition in enumerate(definitions):
-                own = where(needs, task=task, definition=definition)
-                against_width(ax, own, study.widths, **series_style(rank))
-                hollow: dict[str, Any] = series_style(rank) | {"linestyle": "", "markerfacecolor": "white"}
-                against_width(ax, own[own["outside"] > 0], study.widths, **hollow)
-            decay = where(needs, task=task, definition=definitions[0])["mean"].iloc[0] * (widths[0] / widths) ** 0.5
-            ax.plot(widths, decay, **REFERENCE_LINE)
-            shown.append(pd.Series(decay))
-            width_axis(ax, study.widths, np.isinf(needs["width"]).any(), "width m" if ax in axes[-1] else "")
-        row_legend(row[-1], {fill(name, 22): series_style(rank) for rank, name in enumerate(definitions)})
-    log_y(axes[0, 0], pd.concat(shown))
-    legend(figure, {"1/√m": REFERENCE_LINE})
-    return figure
+    """Draw the smallest adequate radius against width, for each definition of adequate."""
+    widths, table = results.study.widths, results.table("needed_radius.csv")
+    groups = in_groups(list(table["definition"].unique()), 3)
+    styles = {name: style for names in groups for name, style in series_styles({n: fill(n, 22) for n in names}).items()}
+    rows = [("smallest adequate radius", {"definition": names}) for names in groups]
+    grid = Panels(results, at_widths(table, widths), by_task(results), rows, 0.7, sharey=True)
+    grid.against_width("definition", styles, widths, spread=1)
+    shown = list(table["mean"])
+    for ax, own, _ in grid.panels:
+        hollow(ax, own[own["outside"] > 0], "x", "mean", "definition", styles)
+        decay = own["mean"].iloc[0] * (widths[0] / np.array(widths)) ** 0.5
+        ax.plot(widths, decay, **DECAY_LINE)
+        shown.extend(decay)
+    log_axis(grid.axes[0, 0], shown)
+    grid.row_legends("definition")
+    return grid.finish("width m", DECAY_LINE)
 
 
 FIGURES = {

@@ -1,23 +1,26 @@
-"""The time-averaged 𝒩 against the horizon."""
+"""The figure of the time-averaged 𝒩 against the horizon."""
 
 from matplotlib.figure import Figure
 
 from neural_td.analysis.drawing import GEOMETRIC, Drawing
+from neural_td.analysis.panels import Panels, draw_series, facets
 from neural_td.analysis.results import Results, where
-from neural_td.analysis.theme import REFERENCE_LINE, UPDATE_STYLES, bars, log_x, log_y, panels
+from neural_td.analysis.theme import REFERENCE_LINE, series_styles
+
+_UPDATES = {"iid": "i.i.d.", "markov": "Markov", "mean_path": "mean path"}
 
 
 def rate(results: Results) -> Figure:
-    table, (figure, axes) = results.table("theory_rate.csv"), panels(results, 1, 3, 0.85, sharey=True)
-    for ax, (update, (name, colour)) in zip(axes.flat, UPDATE_STYLES.items(), strict=True):
-        bars(ax, where(table, update=update, quantity="average"), "horizon", colour)
-        term = where(table, update=update, quantity="explicit_term")
-        ax.plot(term["horizon"], term["mean"], **REFERENCE_LINE)
-        log_x(ax, results.study.theory.horizons[::2], "horizon T")
-        ax.set_title(name)
-    log_y(ax, table[table["quantity"] != "share_of_term"]["mean"])
-    axes[0, 0].set_ylabel("time-averaged 𝒩")
-    return figure
+    """Draw each kind of update in a panel of its own, beside the bound's explicit term."""
+    table = results.table("theory_rate.csv", quantity=["average", "explicit_term"])
+    grid = Panels(results, table, facets("update", _UPDATES), "time-averaged 𝒩", 0.85, sharey=True)
+    for ax, rows, _ in grid.panels:
+        draw_series(
+            ax, where(rows, quantity="average"), "horizon", "mean", "update", series_styles(_UPDATES, dashed=False)
+        )
+        ax.plot("horizon", "mean", data=where(rows, quantity="explicit_term"), **REFERENCE_LINE)
+    grid.log_axes(results.study.theory.horizons[::2], "mean")
+    return grid.finish("horizon T")
 
 
 FIGURES = {

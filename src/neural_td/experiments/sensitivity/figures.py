@@ -1,38 +1,32 @@
-"""The ratio of the two arms under each variation."""
+"""The figure of the ratio of the two arms' errors under each variation of the settings."""
 
 from matplotlib.figure import Figure
 
+from neural_td.analysis.axes import log_axis
 from neural_td.analysis.drawing import Drawing
-from neural_td.analysis.results import ERRORS, Results, where
-from neural_td.analysis.theme import REFERENCE_LINE, legend, ratio_axis, task_styles
-from neural_td.core.metrics import METRICS
+from neural_td.analysis.panels import Panels, facets, hollow, offsets
+from neural_td.analysis.results import ERRORS, Results
+from neural_td.analysis.theme import REFERENCE_LINE, task_styles
+from neural_td.analysis.wording import label
 
 
 def sensitivity(results: Results) -> Figure:
+    """Draw both errors' ratios, with a row for each variation and a point for each task."""
     table, styles = results.table("comparison.csv", experiment="sensitivity"), task_styles(results)
-    places = {variant: index for index, variant in enumerate(table["variant"].unique())}
-    figure = Figure(
-        figsize=(results.study.figures.width, 1 + len(places) * max(3, len(styles)) * 0.065), layout="constrained"
-    )
-    axes = figure.subplots(1, 2, sharey=True)
-    for ax, metric in zip(axes, ERRORS, strict=True):
-        cells = where(table, metric=metric)
-        for rank, (task, style) in enumerate(styles.items()):
-            rows = where(cells, task=task)
-            y = rows["variant"].map(places) + 0.8 * ((rank + 0.5) / len(styles) - 0.5)
-            ax.hlines(y, rows["ci_low"], rows["ci_high"], color=style["color"], linewidth=0.8)
-            ax.plot(rows["ratio"], y, **style)
-            ax.plot(rows["ratio"][rows["capped"]], y[rows["capped"]], **style, markerfacecolor="white")
-        for index in range(0, len(places), 2):
+    variants = list(table["variant"].unique())
+    table = table.assign(y=table["variant"].map(variants.index) + 0.8 / len(styles) * offsets(table, "task", styles))
+    grid = Panels(results, table, facets("metric", {metric: label(metric) for metric in ERRORS}), "", 1, sharey=True)
+    grid.figure.set_figheight(1 + len(variants) * max(3, len(styles)) * 0.065)
+    grid.draw("ratio", "y", "task", styles, "across", linewidth=0, markersize=3)
+    for ax, rows, _ in grid.panels:
+        hollow(ax, rows[rows["capped"]], "ratio", "y", "task", styles, markersize=3)
+        for index in range(0, len(variants), 2):
             ax.axhspan(index - 0.5, index + 0.5, color="0.95", zorder=0, linewidth=0)
         ax.axvline(1, **REFERENCE_LINE)
-        ax.set(xscale="log", title=METRICS[metric].label, xlabel="constant ÷ decaying")
-        ax.set_xlim(ratio_axis(ax.xaxis, cells["ratio"]))
+        log_axis(ax, [0.9, 1.1, *rows["ratio"]], "x")
         ax.grid(False, axis="y")
-    axes[0].set_yticks(list(places.values()), list(places))
-    axes[0].set_ylim(len(places) - 0.5, -0.5)
-    legend(figure, {results.name(task): style for task, style in styles.items()})
-    return figure
+    grid.axes[0, 0].set(yticks=range(len(variants)), yticklabels=variants, ylim=(len(variants) - 0.5, -0.5))
+    return grid.finish("constant ÷ decaying")
 
 
 FIGURES = {

@@ -1,26 +1,21 @@
-"""What is left of the first distance and error."""
+"""The figure of how much of the starting distance and error unprojected TD leaves."""
 
 from matplotlib.figure import Figure
 
-from neural_td.analysis.chain_tables import width_styles
 from neural_td.analysis.drawing import GEOMETRIC, Drawing
-from neural_td.analysis.results import Results, where
-from neural_td.analysis.theme import bars, legend, log_x, panels
+from neural_td.analysis.panels import Panels, facets
+from neural_td.analysis.results import Results
+from neural_td.analysis.theme import width_styles
 
 
 def single_layer(results: Results) -> Figure:
-    table, (figure, axes) = results.table("theory_single_layer.csv"), panels(results, 1, 2, 0.8, sharey=True)
-    styles = width_styles(table["width"])
-    titles = {"distance_left": "squared distance ‖θ − θ*‖²", "error_left": "error 𝒩(V − V*)"}
-    for ax, (quantity, title) in zip(axes.flat, titles.items(), strict=True):
-        for width, style in styles.items():
-            bars(ax, where(table, quantity=quantity, width=width), "horizon", **style)
-        log_x(ax, results.study.theory.horizons, "steps T")
-        ax.set_title(title)
-    axes[0, 0].set_ylabel("share of the start that is left")
-    axes[0, 0].set_ylim(bottom=0)
-    legend(figure, {f"width {width}": style for width, style in styles.items()})
-    return figure
+    """Draw both shares against the number of steps, with a curve for each width."""
+    table = results.table("theory_single_layer.csv")
+    columns = facets("quantity", {"distance_left": "squared distance ‖θ − θ*‖²", "error_left": "error 𝒩(V − V*)"})
+    grid = Panels(results, table, columns, "share of the start that is left", 0.8, sharey=True)
+    grid.draw("horizon", "mean", "width", width_styles(table["width"]))
+    grid.log_axes(results.study.theory.horizons)
+    return grid.set(ylim=(0, None)).finish("steps T")
 
 
 FIGURES = {

@@ -1,34 +1,29 @@
-"""Distance and error over time, with a ball and without."""
+"""The figure of distance and error over time, with and without projection."""
 
 from matplotlib.figure import Figure
 
+from neural_td.analysis.axes import log_axis, note
 from neural_td.analysis.drawing import Drawing
+from neural_td.analysis.panels import Panels, facets
 from neural_td.analysis.results import Results, where
-from neural_td.analysis.theme import arm_keys, arm_styles, legend, log_y, note, panels
-from neural_td.core.metrics import METRICS
+from neural_td.analysis.theme import arm_styles
+from neural_td.analysis.wording import label
 
 
 def stability(results: Results) -> Figure:
-    table, styles = results.table("theory_stability.csv"), arm_styles(results.study)
-    figure, axes = panels(results, 1, 2, 0.7)
-    for ax, metric in zip(axes.flat, ("distance", "bellman_error"), strict=True):
-        rows = where(table, metric=metric)
-        for arm, own in reversed(list(rows.groupby("arm", sort=False))):
-            low, middle, high = (own[each].clip(upper=1e30) for each in ("smallest", "median", "largest"))
-            ax.plot(own["step"], middle, **styles[arm] | {"marker": ""})
-            ax.fill_between(own["step"], low, high, color=styles[arm]["color"], alpha=0.15, linewidth=0)
-        seen = rows[["smallest", "largest"]].stack()
-        log_y(ax, seen.clip(upper=1e4 * where(rows, arm="constant")["median"].max()))
-        ax.set(
-            title=results.name(table["task"].iloc[0]),
-            xlabel="TD step",
-            ylabel=METRICS[metric].label,
-            xlim=(0, rows["step"].max()),
-        )
+    """Draw each arm's median and range over seeds, and count its diverged runs."""
+    table = results.table("theory_stability.csv")
+    clipped = table[["smallest", "median", "largest"]].clip(upper=1e30)
+    table = table.assign(ci_low=clipped["smallest"], median=clipped["median"], ci_high=clipped["largest"])
+    columns = facets("metric", dict.fromkeys(["distance", "bellman_error"], results.name(table["task"].iloc[0])))
+    grid = Panels(results, table, columns, "", 0.7)
+    grid.draw("step", "median", "arm", arm_styles(results.study), "band")
+    for ax, rows, wanted in grid.panels:
+        log_axis(ax, rows[["ci_low", "ci_high"]].stack().clip(upper=1e4 * where(rows, arm="constant")["median"].max()))
+        ax.set(xlim=(0, rows["step"].max()), ylabel=label(wanted["metric"]))
     lost = table.groupby("arm")["diverged"].max()
-    note(axes[0, 0], "\n".join(f"{arm}: {count} diverged" for arm, count in lost.items() if count))
-    legend(figure, arm_keys(results.study, table["arm"].unique(), marker=""))
-    return figure
+    note(grid.axes[0, 0], *(f"{arm}: {count} diverged" for arm, count in lost.items() if count))
+    return grid.finish("TD step")
 
 
 FIGURES = {

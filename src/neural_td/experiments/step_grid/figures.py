@@ -1,49 +1,33 @@
-"""Error against step size, on the runs that choose it."""
-
-from itertools import product
+"""The figure of error against step size, on the runs that choose it."""
 
 import numpy as np
 from matplotlib.figure import Figure
 
+from neural_td.analysis.axes import log_x
 from neural_td.analysis.drawing import BARS, FLAT, Drawing
-from neural_td.analysis.results import ERRORS, Results, where
-from neural_td.analysis.theme import (
-    FLAT_KEY,
-    arm_groups,
-    arm_keys,
-    arm_styles,
-    bars,
-    error_axis,
-    legend,
-    log_x,
-    note,
-    task_grid,
-)
+from neural_td.analysis.panels import Panels, by_task, hollow
+from neural_td.analysis.results import ERRORS, Results
+from neural_td.analysis.theme import FLAT_LINE, arm_groups, arm_styles
 from neural_td.analysis.wording import label
 
 _ROWS = {"experiment": "step_grid", "split": "validation", "metric": ERRORS}
 
 
 def step_grid(results: Results) -> Figure:
+    """Draw both errors against the step size for each task, with a ring around each arm's choice."""
     study, styles, table = results.study, arm_styles(results.study), results.table("final_summary.parquet", **_ROWS)
-    rows = list(product(ERRORS, arm_groups(study, styles)))
-    figure, axes = task_grid(results, [label(metric) for metric, _ in rows], study.tasks)
-    for (metric, arms), row in zip(rows, axes, strict=True):
-        for task, ax in zip(study.tasks, row, strict=True):
-            cells = where(table, task=task, metric=metric)
-            for arm in arms:
-                own = where(cells, arm=arm)
-                bars(ax, own, "step_size", **styles[arm])
-                chosen = results.table("tuning.csv", task=task, arm=arm, metric=metric)["step_size"].iloc[0]
-                best = own[np.isclose(own["step_size"], chosen, atol=0)]
-                ax.plot(
-                    best["step_size"], best["mean"], "o", color=styles[arm]["color"], markersize=9, fillstyle="none"
-                )
-            steps = np.unique(where(cells, arm=arms)["step_size"].round(12))
-            log_x(ax, steps[:: 1 + len(steps) // 8].tolist(), "step size α")
-            note(ax, "\n".join(error_axis(ax, cells["mean"].clip(upper=cells["mean"].median() * 10), cells)))
-    legend(figure, arm_keys(study, styles) | FLAT_KEY)
-    return figure
+    chosen = results.table("tuning.csv").rename(columns={"step_size": "chosen"})[["task", "arm", "metric", "chosen"]]
+    rows = [(label(metric), {"metric": metric, "arm": arms}) for metric in ERRORS for arms in arm_groups(study, styles)]
+    grid = Panels(results, table.merge(chosen, how="left"), by_task(results), rows, 0.62)
+    grid.draw("step_size", "mean", "arm", styles)
+    rings = {arm: style | {"marker": "o"} for arm, style in styles.items()}
+    for ax, own, _ in grid.panels:
+        best = own[np.isclose(own["step_size"], own["chosen"], atol=0)]
+        hollow(ax, best, "step_size", "mean", "arm", rings, markersize=9, markerfacecolor="none")
+        steps = np.unique(own["step_size"].round(12))
+        log_x(ax, steps[:: 1 + len(steps) // 8])
+    grid.error_axes(across="arm", most=10)
+    return grid.finish(["step size α"] * grid.axes.size, FLAT_LINE)
 
 
 FIGURES = {

@@ -1,11 +1,12 @@
-"""What shrinks with width."""
+"""The figure of how the gradient, the Hessian and the errors shrink with width."""
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from neural_td.analysis.drawing import GEOMETRIC, Drawing
-from neural_td.analysis.results import Results, where
-from neural_td.analysis.theme import REFERENCE_LINE, SCALING_COLOURS, bars, legend, log_x, log_y, panels
+from neural_td.analysis.panels import Panels, facets
+from neural_td.analysis.results import Results
+from neural_td.analysis.theme import AMBER, DECAY_LINE, series_styles
 
 _TITLES = {
     "gradient_norm": "gradient ‖∇V‖",
@@ -14,28 +15,21 @@ _TITLES = {
     "average": "time-averaged 𝒩",
     "nonlinear_part": "gap in 𝒩 to linearisation",
 }
-_STYLES = {
-    scaling: {"color": colour, "marker": marker}
-    for (scaling, colour), marker in zip(SCALING_COLOURS.items(), "os", strict=True)
-}
 
 
 def width_terms(results: Results) -> Figure:
+    """Draw each quantity against width at both output scales, beside a line of slope −½."""
     table, widths = results.table("theory_width.csv"), np.array(results.study.theory.widths)
-    quantities = [quantity for quantity in _TITLES if quantity in set(table["quantity"])]
-    figure, axes = panels(results, 2, (len(quantities) + 1) // 2, 0.85)
-    for ax in axes.flat[len(quantities) :]:
-        ax.remove()
-    for ax, quantity in zip(axes.flat, quantities, strict=False):
-        rows = where(table, quantity=quantity)
-        for scaling, style in _STYLES.items():
-            bars(ax, where(rows, scaling=scaling), "width", **style)
-        ax.plot(widths, rows["mean"].iloc[0] * (widths[0] / widths) ** 0.5, **REFERENCE_LINE)
-        log_x(ax, widths[::2].tolist(), "width m")
-        log_y(ax, rows["mean"])
-        ax.set_ylabel(_TITLES[quantity])
-    legend(figure, {f"output scale {name}": style for name, style in _STYLES.items()} | {"1/√m": REFERENCE_LINE})
-    return figure
+    columns = facets("quantity", {name: title for name, title in _TITLES.items() if name in set(table["quantity"])})
+    grid = Panels(results, table, columns, "", 0.85, col_wrap=(len(columns) + 1) // 2)
+    styles = series_styles(
+        {name: f"output scale {name}" for name in ("ntk", "literal")}, ["black", AMBER], dashed=False
+    )
+    grid.draw("width", "mean", "scaling", styles)
+    for ax, rows, _ in grid.panels:
+        ax.plot(widths, rows["mean"].iloc[0] * (widths[0] / widths) ** 0.5, **DECAY_LINE)
+    grid.log_axes(widths[::2], "mean")
+    return grid.finish("width m", DECAY_LINE)
 
 
 FIGURES = {
