@@ -58,7 +58,7 @@ def error_axis(ax: Axes, means: pd.Series, final: pd.DataFrame) -> str:
         return "" if final.empty else "no true values in this log"
     flat = final["best_constant"].dropna().iloc[0]
     if flat < means.min() / 30:
-        log_axis(ax, [*means, means.min() * (means.min() / means.max()) ** 0.15])  # with room for the note
+        log_axis(ax, [*means, means.min() * (means.min() / means.max()) ** 0.22])  # with room for the note
         return f"flat prediction: {flat:.1g}" if flat > 1e-6 else "flat prediction: 0"
     ax.axhline(flat, **FLAT_LINE)
     log_axis(ax, [*means, flat])
