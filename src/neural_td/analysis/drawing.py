@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib import font_manager, rc_context
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -23,6 +25,7 @@ DIVERGED = "There is no point where a run diverged, and a panel counts such runs
 GEOMETRIC = "Points are geometric means over seeds, with 95% intervals."
 _UNDATED: dict[str, Any] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 _DPI = 170
+Plot = Callable[[Results, pd.DataFrame], Figure]
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,27 @@ class Drawing:
     reading: str  # how to read it, whatever the data
     rows: dict[str, Any] = field(default_factory=dict)  # what it takes from the table, as `Results.table` is asked
     other_tables: tuple[str, ...] = ()
+
+
+class Drawings(dict[str, Drawing]):
+    """An experiment's figures, by name."""
+
+    def add(
+        self, table: str, title: str, reading: str, other_tables: tuple[str, ...] = (), **rows: Any
+    ) -> Callable[[Plot], Plot]:
+        """Add the decorated function under its own name. It is given the `rows` of `table`, which the report offers."""
+
+        def added(plot: Plot) -> Plot:
+            self[plot.__name__] = Drawing(
+                partial(_from_table, plot, table, rows), title, table, reading, rows, other_tables
+            )
+            return plot
+
+        return added
+
+
+def _from_table(plot: Plot, table: str, rows: dict[str, Any], results: Results) -> Figure:
+    return plot(results, results.table(table, **rows))
 
 
 def _save(figure: Figure, kind: str, path: Path) -> None:

@@ -3,15 +3,24 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from neural_td.analysis.drawing import GEOMETRIC, Drawing
+from neural_td.analysis.drawing import GEOMETRIC, Drawings
 from neural_td.analysis.panels import Panels, facets
 from neural_td.analysis.results import Results, where
 from neural_td.analysis.theme import arm_styles
 
+FIGURES = Drawings()
 
-def approximation(results: Results) -> Figure:
+
+@FIGURES.add(
+    "theory_approximation.csv",
+    "What the ball can hold, and what TD reaches",
+    "Above, the largest error of the best network that we found in the ball. Below, TD's error over the last "
+    "quarter of its run. Triangles are the narrowest network, where the two arms are the same. The widest keeps "
+    f"that radius (circles) or shrinks it as 1/√m (squares). {GEOMETRIC}",
+)
+def approximation(results: Results, table: pd.DataFrame) -> Figure:
     """Draw both errors at each output scale, for the narrowest network and for each arm of the widest."""
-    table, arms = results.table("theory_approximation.csv"), arm_styles(results.study)
+    arms = arm_styles(results.study)
     narrowest, widest = table["width"].min(), table["width"].max()
     styles = {"narrow": {"label": f"width {narrowest}, radius ω", "color": "black", "dashes": (1, 1.6), "marker": "^"}}
     styles |= {arm: arms[arm] | {"label": f"width {widest}, {arm}"} for arm in ("constant", "decaying")}
@@ -22,15 +31,3 @@ def approximation(results: Results) -> Figure:
     grid.draw("omega", "mean", "arm", styles)
     grid.log_axes(table["omega"].unique(), "mean")
     return grid.finish(f"radius ω at width {narrowest}")
-
-
-FIGURES = {
-    "approximation": Drawing(
-        approximation,
-        "What the ball can hold, and what TD reaches",
-        "theory_approximation.csv",
-        "Above, the largest error of the best network that we found in the ball. Below, TD's error over the last "
-        "quarter of its run. Triangles are the narrowest network, where the two arms are the same. The widest keeps "
-        f"that radius (circles) or shrinks it as 1/√m (squares). {GEOMETRIC}",
-    ),
-}

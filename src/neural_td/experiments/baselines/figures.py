@@ -3,19 +3,28 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from neural_td.analysis.drawing import BARS, FLAT, Drawing
+from neural_td.analysis.drawing import BARS, FLAT, Drawings
 from neural_td.analysis.panels import Panels, at_widths, by_task
 from neural_td.analysis.results import ERRORS, Results
 from neural_td.analysis.theme import FLAT_LINE, PURPLE, arm_styles
 from neural_td.analysis.wording import label
 
 _GROUPS = [("per layer", "per neuron"), ("plain decay", "linearised")]
-_ROWS = {"experiment": "baselines", "variant": "", "metric": ERRORS}
+FIGURES = Drawings()
 
 
-def baselines(results: Results) -> Figure:
+@FIGURES.add(
+    "final_summary.parquet",
+    "Other balls, and the linearised network",
+    f"Final errors. {BARS} {FLAT} Any point at ∞ is the infinite network in the constant ball, which the network "
+    "and its linearisation both tend to.",
+    experiment="baselines",
+    variant="",
+    metric=ERRORS,
+)
+def baselines(results: Results, table: pd.DataFrame) -> Figure:
     """Draw each pair of baselines beside the constant radius, for each task and error."""
-    study, table = results.study, results.table("final_summary.parquet", **_ROWS)
+    study = results.study
     limit = results.table(
         "final_summary.parquet", experiment="limit", variant="main", arm="constant", depth=table["depth"].iloc[0]
     )
@@ -31,15 +40,3 @@ def baselines(results: Results) -> Figure:
     grid.error_axes()
     grid.row_legends("arm")
     return grid.finish("width m", FLAT_LINE)
-
-
-FIGURES = {
-    "baselines": Drawing(
-        baselines,
-        "Other balls, and the linearised network",
-        "final_summary.parquet",
-        f"Final errors. {BARS} {FLAT} Any point at ∞ is the infinite network in the constant ball, which the network "
-        "and its linearisation both tend to.",
-        _ROWS,
-    ),
-}

@@ -1,17 +1,25 @@
 """The paper's Figure 1, and the figure of how closely its identities hold."""
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 
-from neural_td.analysis.drawing import Drawing
+from neural_td.analysis.drawing import Drawings
 from neural_td.analysis.panels import Panels, offsets
 from neural_td.analysis.results import Results
 from neural_td.analysis.theme import AMBER, PURPLE, REFERENCE_LINE, series_styles
 
+FIGURES = Drawings()
 
-def figure1(results: Results) -> Figure:
+
+@FIGURES.add(
+    "theory_figure1.csv",
+    "Figure 1: gradient splitting",
+    "Linear TD with two weights on a ring of three states, over the contours of f = 𝒩. TD's direction −h and the "
+    "gradient's −½∇f differ, but reach equally far along a − θ. The thin lines follow each to the optimum a.",
+)
+def figure1(results: Results, table: pd.DataFrame) -> Figure:
     """Draw the directions of TD and of gradient descent over the contours of 𝒩, for two weights."""
-    table = results.table("theory_figure1.csv")
     points = {name: rows[["x", "y"]].to_numpy() for name, rows in table.groupby("series")}
     theta, target = points["theta"][0], points["target"][0]
     grid = Panels(results, table, [("", {})], "second weight", 1.3)
@@ -36,10 +44,14 @@ def figure1(results: Results) -> Figure:
     return grid.finish("first weight")
 
 
-def identities(results: Results) -> Figure:
+@FIGURES.add(
+    "theory_identities.csv",
+    "The identities' residuals",
+    "Geometric means over random chains, with the range. Float64 rounds at about 1e-16.",
+)
+def identities(results: Results, table: pd.DataFrame) -> Figure:
     """Draw each identity's residual for each family of chains."""
     names = {"lemma": "Lemma A.1", "splitting": "Eq. 9", "gradient_step": "mean path = −½∇𝒩"}
-    table = results.table("theory_identities.csv")
     styles = series_styles({family: family for family in table["family"]})
     y = table["quantity"].map(list(names).index) + 0.2 * offsets(table, "family", styles)
     table = table.assign(y=y, ci_low=table["smallest"].clip(1e-17), ci_high=table["largest"])
@@ -48,20 +60,3 @@ def identities(results: Results) -> Figure:
     grid.set(xscale="log", ylim=(2.5, -0.5), yticks=range(3), yticklabels=names.values())
     grid.ax.xaxis.set_major_formatter("{x:g}")
     return grid.finish("relative residual")
-
-
-FIGURES = {
-    "figure1": Drawing(
-        figure1,
-        "Figure 1: gradient splitting",
-        "theory_figure1.csv",
-        "Linear TD with two weights on a ring of three states, over the contours of f = 𝒩. TD's direction −h and the "
-        "gradient's −½∇f differ, but reach equally far along a − θ. The thin lines follow each to the optimum a.",
-    ),
-    "identities": Drawing(
-        identities,
-        "The identities' residuals",
-        "theory_identities.csv",
-        "Geometric means over random chains, with the range. Float64 rounds at about 1e-16.",
-    ),
-}

@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from neural_td.analysis.axes import diverged, error_axis, note, width_axis
-from neural_td.analysis.drawing import DIVERGED, FLAT, Drawing
+from neural_td.analysis.drawing import DIVERGED, FLAT, Drawings
 from neural_td.analysis.panels import Panels, at_widths, by_task, draw_series, facets
 from neural_td.analysis.radius_curves import radius_curves
 from neural_td.analysis.results import Results, where
@@ -13,11 +13,20 @@ from neural_td.analysis.theme import FLAT_LINE, REFERENCE_LINE, TRUE_LINE, arm_s
 from neural_td.analysis.wording import label
 
 _ARMS = ["constant", "decaying", "unprojected"]
-_RADIUS_ROWS = {"metric": "value_error", "arm": ["ball", "unprojected"]}
 _GEOMETRIC = "Points are geometric means, and bars are their 95% intervals, cut at a panel's edge."
+FIGURES = Drawings()
 
 
-def result(results: Results) -> Figure:
+@FIGURES.add(
+    "long_radius.csv",
+    "What is learned, and the radius that it takes",
+    "Above: the true values along one unseen episode, and what one network learned with each radius and with "
+    "none. It is the first episode, policy and seed. Below: the smallest radius that is adequate at each width, "
+    "out to the infinite network. The level line keeps the narrowest network's radius, and the dashed one "
+    f"shrinks it as 1/√m. {_GEOMETRIC}",
+    ("long_episode.parquet",),
+)
+def result(results: Results, table: pd.DataFrame) -> Figure:
     """Draw the learned values along an episode, above the radius that each width needs."""
     study, styles, widths = results.study, arm_styles(results.study), results.study.long_runs.widths
     episodes, needed = results.table("long_episode.parquet"), series_styles({"needed": "needed radius"})
@@ -28,7 +37,7 @@ def result(results: Results) -> Figure:
     for task, above, below in zip(study.long_tasks, *grid.axes, strict=True):
         true = where(episodes, task=task, arm="constant")
         above.plot(true["step"], true["true_value"], **TRUE_LINE)
-        needs = at_widths(results.table("long_radius.csv", task=task), widths).assign(series="needed")
+        needs = at_widths(where(table, task=task), widths).assign(series="needed")
         radii = needs["needed_radius"]
         below.axhline(radii.iloc[0], **grid.keys["constant"])
         below.plot(widths, radii.iloc[0] * (widths[0] / np.array(widths)) ** 0.5, **grid.keys["decaying"])
@@ -40,16 +49,25 @@ def result(results: Results) -> Figure:
     return grid.finish([*steps, *["width m"] * len(steps)], TRUE_LINE, needed["needed"])
 
 
-def long_width(results: Results) -> Figure:
+@FIGURES.add(
+    "long_errors.csv",
+    "Error against width, in long runs",
+    f"Above: the three arms. {FLAT} At ∞ the decaying ball is a point, and nothing is learned. Below: the runs "
+    f"without a ball, each against the infinite network on the same data; under 1 is better than it. {_GEOMETRIC} "
+    f"{DIVERGED}",
+    ("long_ratios.csv",),
+    metric="value_error",
+    arm=_ARMS,
+)
+def long_width(results: Results, table: pd.DataFrame) -> Figure:
     """Draw each arm's error against width, above the unprojected error's ratio to that of the infinite network."""
     study, widths = results.study, results.study.long_runs.widths
-    errors = results.table("long_errors.csv", metric="value_error", arm=_ARMS).assign(quantity="error")
     ratios = results.table("long_ratios.csv").rename(columns={"ratio": "mean"}).assign(arm="unprojected")
     rows = facets(
         "quantity", {"error": label("value_error"), "error ÷ infinite": "with no projection:\nerror ÷ that at ∞"}
     )
-    table = at_widths(pd.concat([errors, ratios]), widths)
-    grid = Panels(results, table, by_task(results, study.long_tasks), rows, 0.62, sharex=True)
+    both = at_widths(pd.concat([table.assign(quantity="error"), ratios]), widths)
+    grid = Panels(results, both, by_task(results, study.long_tasks), rows, 0.62, sharex=True)
     grid.against_width("arm", arm_styles(study), widths)
     for ax, own, wanted in grid.panels:
         if wanted["quantity"] == "error":
@@ -57,43 +75,19 @@ def long_width(results: Results) -> Figure:
         else:
             ax.axhline(1, **REFERENCE_LINE)
             ax.set_ylim(np.clip(ax.get_ylim(), 0, 2 * own["mean"].fillna(1).max()))
-            note(ax, diverged(where(errors, task=wanted["task"])))
+            note(ax, diverged(where(table, task=wanted["task"])))
     return grid.finish("width m", FLAT_LINE)
 
 
-def long_radius(results: Results) -> Figure:
+@FIGURES.add(
+    "long_errors.csv",
+    "Error against radius, in long runs",
+    "A curve for each width; “none” is the run without a ball. Each policy has radii of its own, and a point "
+    f"stands at their geometric mean. {_GEOMETRIC} {FLAT}",
+    metric="value_error",
+    arm=["ball", "unprojected"],
+)
+def long_radius(results: Results, table: pd.DataFrame) -> Figure:
     """Draw the true value error against the radius."""
-    table = results.table("long_errors.csv", **_RADIUS_ROWS).rename(columns={"typical_radius": "radius"})
+    table = table.rename(columns={"typical_radius": "radius"})
     return radius_curves(results, table, results.study.long_tasks, ["value_error"])
-
-
-FIGURES = {
-    "result": Drawing(
-        result,
-        "What is learned, and the radius that it takes",
-        "long_radius.csv",
-        "Above: the true values along one unseen episode, and what one network learned with each radius and with "
-        "none. It is the first episode, policy and seed. Below: the smallest radius that is adequate at each width, "
-        "out to the infinite network. The level line keeps the narrowest network's radius, and the dashed one "
-        f"shrinks it as 1/√m. {_GEOMETRIC}",
-        other_tables=("long_episode.parquet",),
-    ),
-    "long_width": Drawing(
-        long_width,
-        "Error against width, in long runs",
-        "long_errors.csv",
-        f"Above: the three arms. {FLAT} At ∞ the decaying ball is a point, and nothing is learned. Below: the runs "
-        f"without a ball, each against the infinite network on the same data; under 1 is better than it. {_GEOMETRIC} "
-        f"{DIVERGED}",
-        {"metric": "value_error", "arm": _ARMS},
-        ("long_ratios.csv",),
-    ),
-    "long_radius": Drawing(
-        long_radius,
-        "Error against radius, in long runs",
-        "long_errors.csv",
-        "A curve for each width; “none” is the run without a ball. Each policy has radii of its own, and a point "
-        f"stands at their geometric mean. {_GEOMETRIC} {FLAT}",
-        _RADIUS_ROWS,
-    ),
-}

@@ -3,18 +3,19 @@
 from functools import partial
 from itertools import product
 
+import pandas as pd
 from matplotlib.figure import Figure
 
 from neural_td.analysis.axes import diverged, error_axis, note
-from neural_td.analysis.drawing import BANDS, BARS, FLAT, Drawing
+from neural_td.analysis.drawing import BANDS, BARS, FLAT, Drawing, Drawings
 from neural_td.analysis.panels import Panels, at_widths, by_task, facets
 from neural_td.analysis.results import ERRORS, Results, where
 from neural_td.analysis.theme import FLAT_LINE, arm_groups, arm_styles
 from neural_td.analysis.wording import label
 
 _FINAL = ("bellman_error", "value_error", "shape_error")
-_FINAL_ROWS = {"experiment": ["main", "limit"], "variant": ["", "main"], "metric": _FINAL}
 _OVERLAP = "Where two arms have the same radius, or neither ball binds, their lines lie on each other."
+FIGURES = Drawings()
 
 
 def curves(metric: str, results: Results) -> Figure:
@@ -44,9 +45,47 @@ def curves(metric: str, results: Results) -> Figure:
     return grid.finish("TD step", *[FLAT_LINE] if metric in ERRORS else [])
 
 
-def final_error(results: Results) -> Figure:
+def _over_time(metric: str, title: str, reading: str) -> Drawing:
+    """The drawing of one metric's curves."""
+    return Drawing(partial(curves, metric), title, "curve_summary.parquet", reading, {"metric": metric})
+
+
+FIGURES["figure2"] = _over_time(
+    "bellman_error",
+    "Figure 2: averaged Bellman error",
+    f"Lower is better. A row shares its axis, and the network widens from left to right. {BANDS} {FLAT} {_OVERLAP}",
+)
+FIGURES["figure3"] = _over_time(
+    "distance_ratio",
+    "Figure 3: distance to initialisation ÷ radius",
+    f"At 1 the weights sit on the surface of the ball, and the radius limits what is learned. {BANDS}",
+)
+FIGURES["figure4"] = _over_time(
+    "gradient_difference",
+    "Figure 4: gradient difference",
+    "How far the gradient of the value, at the latest state, has moved from what it was at the start. A model that "
+    f"is linear in its weights would stay at 0. {BANDS} {_OVERLAP}",
+)
+FIGURES["value_error"] = _over_time(
+    "value_error",
+    "True value error over time",
+    f"Laid out as Figure 2, for an error that the paper does not measure. {BANDS} {FLAT} A curve above it does "
+    "worse than knowing the mean value alone.",
+)
+
+
+@FIGURES.add(
+    "final_summary.parquet",
+    "Final error against width",
+    f"The errors at the last step. {BARS} {FLAT} Any point at ∞ is the infinitely wide network, whose decaying "
+    "ball has shrunk to a point. Bars that overlap are no test, since the arms share their data; the ratios are.",
+    experiment=["main", "limit"],
+    variant=["", "main"],
+    metric=_FINAL,
+)
+def final_error(results: Results, table: pd.DataFrame) -> Figure:
     """Draw each final error against width, in a panel for each task and depth."""
-    study, table = results.study, results.table("final_summary.parquet", **_FINAL_ROWS)
+    study = results.study
     rows = [
         (f"{label(metric)}\ndepth {depth}", {"metric": metric, "depth": depth, "arm": arms})
         for metric, depth, arms in product(_FINAL, study.depths, arm_groups(study))
@@ -56,42 +95,3 @@ def final_error(results: Results) -> Figure:
     grid.against_width("arm", arm_styles(study), study.widths)
     grid.error_axes()
     return grid.finish("width m", FLAT_LINE)
-
-
-def _over_time(metric: str, title: str, reading: str) -> Drawing:
-    """The drawing of one metric's curves."""
-    return Drawing(partial(curves, metric), title, "curve_summary.parquet", reading, {"metric": metric})
-
-
-FIGURES = {
-    "figure2": _over_time(
-        "bellman_error",
-        "Figure 2: averaged Bellman error",
-        f"Lower is better. A row shares its axis, and the network widens from left to right. {BANDS} {FLAT} {_OVERLAP}",
-    ),
-    "figure3": _over_time(
-        "distance_ratio",
-        "Figure 3: distance to initialisation ÷ radius",
-        f"At 1 the weights sit on the surface of the ball, and the radius limits what is learned. {BANDS}",
-    ),
-    "figure4": _over_time(
-        "gradient_difference",
-        "Figure 4: gradient difference",
-        "How far the gradient of the value, at the latest state, has moved from what it was at the start. A model that "
-        f"is linear in its weights would stay at 0. {BANDS} {_OVERLAP}",
-    ),
-    "value_error": _over_time(
-        "value_error",
-        "True value error over time",
-        f"Laid out as Figure 2, for an error that the paper does not measure. {BANDS} {FLAT} A curve above it does "
-        "worse than knowing the mean value alone.",
-    ),
-    "final_error": Drawing(
-        final_error,
-        "Final error against width",
-        "final_summary.parquet",
-        f"The errors at the last step. {BARS} {FLAT} Any point at ∞ is the infinitely wide network, whose decaying "
-        "ball has shrunk to a point. Bars that overlap are no test, since the arms share their data; the ratios are.",
-        _FINAL_ROWS,
-    ),
-}

@@ -6,15 +6,23 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
-from neural_td.analysis.drawing import BANDS, Drawing
+from neural_td.analysis.drawing import BANDS, Drawings
 from neural_td.analysis.panels import Panels, by_task, facets
 from neural_td.analysis.results import Results, where
 from neural_td.analysis.theme import TRUE_LINE, arm_groups, arm_styles
 
+FIGURES = Drawings()
 
-def learned_map(results: Results) -> Figure:
+
+@FIGURES.add(
+    "learned_values.parquet",
+    "True and learned values over the visited states",
+    "Unseen states of the task with the fewest features, by the first two, or by the number of a discrete "
+    "state. Learned values are means over seeds, on the same scale as the true ones.",
+)
+def learned_map(results: Results, table: pd.DataFrame) -> Figure:
     """Colour the visited states of the task with the fewest features by their true and learned values."""
-    table, arms = results.table("learned_values.parquet"), list(results.study.all_arms)
+    arms = list(results.study.all_arms)
     task = table.loc[table["features"].idxmin(), "task"]
     table = where(table, task=task)
     true = where(table, arm=arms[0]).assign(arm="(true)", mean=lambda rows: rows["true_value"])
@@ -35,30 +43,18 @@ def learned_map(results: Results) -> Figure:
     return grid.finish(names[0])
 
 
-def learned_episode(results: Results) -> Figure:
+@FIGURES.add(
+    "learned_values.parquet",
+    "True and learned values along one episode, in short runs",
+    f"The first unseen episode of each task's first policy. {BANDS} These are over seeds.",
+    episode=0,
+)
+def learned_episode(results: Results, _: pd.DataFrame) -> Figure:
     """Draw the true and learned values along the first episode of each task."""
-    study, table = results.study, results.table("learned_values.parquet")
+    study, table = results.study, results.table("learned_values.parquet")  # episode 0 can be too short to be scored
     table = table[table["episode"] == table.groupby("task")["episode"].transform("first")]
     grid = Panels(results, table, by_task(results), [("value", {"arm": arms}) for arms in arm_groups(study)], 0.8)
     grid.draw("step", "mean", "arm", arm_styles(study), "band")
     for ax, rows, _ in grid.panels:
         ax.plot("step", "true_value", data=where(rows, arm=study.baseline), **TRUE_LINE)
     return grid.finish("step of the episode", TRUE_LINE)
-
-
-FIGURES = {
-    "learned_map": Drawing(
-        learned_map,
-        "True and learned values over the visited states",
-        "learned_values.parquet",
-        "Unseen states of the task with the fewest features, by the first two, or by the number of a discrete "
-        "state. Learned values are means over seeds, on the same scale as the true ones.",
-    ),
-    "learned_episode": Drawing(
-        learned_episode,
-        "True and learned values along one episode, in short runs",
-        "learned_values.parquet",
-        f"The first unseen episode of each task's first policy. {BANDS} These are over seeds.",
-        {"episode": 0},
-    ),
-}

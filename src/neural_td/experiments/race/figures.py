@@ -7,18 +7,26 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from neural_td.analysis.axes import log_axis, plain_ticks
-from neural_td.analysis.drawing import Drawing
+from neural_td.analysis.drawing import Drawings
 from neural_td.analysis.panels import Panels, by_task, draw_series, facets
 from neural_td.analysis.results import ALL_TASKS, Results, where
 from neural_td.analysis.theme import FLAT_LINE, arm_groups, arm_styles
 
 _SHARE = "error ÷ flat prediction's"
 _OVER_ALL = "Geometric means over tasks and policies, with 95% intervals."
+FIGURES = Drawings()
 
 
-def race(results: Results) -> Figure:
+@FIGURES.add(
+    "race_ranking.csv",
+    "The ranking",
+    "Further left is better, and at the grey line an arm has learned no more than one number for all states. "
+    "Points are geometric means, and bars their 95% intervals. Overlapping bars are no test, since the arms share "
+    "their data.",
+)
+def race(results: Results, table: pd.DataFrame) -> Figure:
     """Draw the arms' final errors in the order of their rank, over all tasks and for each."""
-    study, styles, table = results.study, arm_styles(results.study), results.table("race_ranking.csv")
+    study, styles = results.study, arm_styles(results.study)
     order = where(table, task=ALL_TASKS)["arm"].tolist()
     table = table.assign(y=table["arm"].map(order.index), mean=table["mean"].mask(table["diverged"] > 0))
     grid = Panels(
@@ -48,9 +56,17 @@ def _two_views(results: Results, left: pd.DataFrame, right: pd.DataFrame, **shar
     return Panels(results, table, facets("side", {"left": "", "right": ""}), rows, 0.55, **sharing)
 
 
-def race_curves(results: Results) -> Figure:
+@FIGURES.add(
+    "race_curves.csv",
+    "Error against samples and against CPU time",
+    f"{_OVER_ALL} A curve ends where a run diverges. Each is tuned for its last point, and a step size that "
+    "falls to 0 makes the earlier points worse than a shorter run would be. Times include measuring, and leave "
+    "out tuning.",
+    task=ALL_TASKS,
+)
+def race_curves(results: Results, table: pd.DataFrame) -> Figure:
     """Draw each arm's error against the samples and the CPU time that it has used."""
-    table = results.table("race_curves.csv", task=ALL_TASKS).replace(np.inf, np.nan)
+    table = table.replace(np.inf, np.nan)
     timed = table.assign(step=table["seconds"])[table["step"] > 0]
     grid = _two_views(results, table, timed, sharex="col", sharey=True)
     grid.draw("step", "mean", "arm", arm_styles(results.study), "band")
@@ -65,9 +81,16 @@ def race_curves(results: Results) -> Figure:
     return grid.finish(["samples", "CPU seconds"], FLAT_LINE)
 
 
-def race_steps(results: Results) -> Figure:
+@FIGURES.add(
+    "race_steps.csv",
+    "With a wrong step size",
+    "Left: the median final error over tasks and policies, with no point where half the runs diverged, and none "
+    "drawn above 10. Right: the share that diverged.",
+    task=ALL_TASKS,
+)
+def race_steps(results: Results, table: pd.DataFrame) -> Figure:
     """Draw each arm's median error and share of diverged runs against its step size."""
-    table = results.table("race_steps.csv", task=ALL_TASKS).replace(np.inf, np.nan)
+    table = table.replace(np.inf, np.nan)
     shares, factors = table.assign(y=table["diverged"] / table["runs"]), table["factor"].unique()
     grid = _two_views(results, table.assign(y=table["median"]), shares, sharex=True)
     grid.draw("factor", "y", "arm", arm_styles(results.study))
@@ -80,32 +103,3 @@ def race_steps(results: Results) -> Figure:
         losses.yaxis.set_major_formatter("{x:.0%}")
     grid.row_legends("arm")
     return grid.finish("step size ÷ the tuned one", FLAT_LINE)
-
-
-FIGURES = {
-    "race": Drawing(
-        race,
-        "The ranking",
-        "race_ranking.csv",
-        "Further left is better, and at the grey line an arm has learned no more than one number for all states. "
-        "Points are geometric means, and bars their 95% intervals. Overlapping bars are no test, since the arms share "
-        "their data.",
-    ),
-    "race_curves": Drawing(
-        race_curves,
-        "Error against samples and against CPU time",
-        "race_curves.csv",
-        f"{_OVER_ALL} A curve ends where a run diverges. Each is tuned for its last point, and a step size that "
-        "falls to 0 makes the earlier points worse than a shorter run would be. Times include measuring, and leave "
-        "out tuning.",
-        {"task": ALL_TASKS},
-    ),
-    "race_steps": Drawing(
-        race_steps,
-        "With a wrong step size",
-        "race_steps.csv",
-        "Left: the median final error over tasks and policies, with no point where half the runs diverged, and none "
-        "drawn above 10. Right: the share that diverged.",
-        {"task": ALL_TASKS},
-    ),
-}

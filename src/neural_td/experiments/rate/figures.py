@@ -1,18 +1,25 @@
 """The figure of the time-averaged 𝒩 against the horizon."""
 
+import pandas as pd
 from matplotlib.figure import Figure
 
-from neural_td.analysis.drawing import GEOMETRIC, Drawing
+from neural_td.analysis.drawing import GEOMETRIC, Drawings
 from neural_td.analysis.panels import Panels, draw_series, facets
 from neural_td.analysis.results import Results, where
 from neural_td.analysis.theme import REFERENCE_LINE, series_styles
 
 _UPDATES = {"iid": "i.i.d.", "markov": "Markov", "mean_path": "mean path"}
+FIGURES = Drawings()
 
 
-def rate(results: Results) -> Figure:
+@FIGURES.add(
+    "theory_rate.csv",
+    "Time-averaged 𝒩 against the horizon",
+    f"With α = 1/√T. The dashed line is the bound's only explicit term, ‖θ₀ − θ*‖²/(2αT). {GEOMETRIC}",
+)
+def rate(results: Results, table: pd.DataFrame) -> Figure:
     """Draw each kind of update in a panel of its own, beside the bound's explicit term."""
-    table = results.table("theory_rate.csv", quantity=["average", "explicit_term"])
+    table = where(table, quantity=["average", "explicit_term"])
     grid = Panels(results, table, facets("update", _UPDATES), "time-averaged 𝒩", 0.85, sharey=True)
     for ax, rows, _ in grid.panels:
         draw_series(
@@ -21,13 +28,3 @@ def rate(results: Results) -> Figure:
         ax.plot("horizon", "mean", data=where(rows, quantity="explicit_term"), **REFERENCE_LINE)
     grid.log_axes(results.study.theory.horizons[::2], "mean")
     return grid.finish("horizon T")
-
-
-FIGURES = {
-    "rate": Drawing(
-        rate,
-        "Time-averaged 𝒩 against the horizon",
-        "theory_rate.csv",
-        f"With α = 1/√T. The dashed line is the bound's only explicit term, ‖θ₀ − θ*‖²/(2αT). {GEOMETRIC}",
-    ),
-}

@@ -1,18 +1,29 @@
 """The figure of the ratio of the two arms' errors under each variation of the settings."""
 
+import pandas as pd
 from matplotlib.figure import Figure
 
 from neural_td.analysis.axes import log_axis
-from neural_td.analysis.drawing import Drawing
+from neural_td.analysis.drawing import Drawings
 from neural_td.analysis.panels import Panels, facets, hollow, offsets
 from neural_td.analysis.results import ERRORS, Results
 from neural_td.analysis.theme import REFERENCE_LINE, task_styles
 from neural_td.analysis.wording import label
 
+FIGURES = Drawings()
 
-def sensitivity(results: Results) -> Figure:
+
+@FIGURES.add(
+    "comparison.csv",
+    "Constant ÷ decaying as one choice changes",
+    "Geometric means with 95% intervals, at the last step; left of 1 favours the constant radius. A hollow point "
+    "is a cell where a bounded activation cannot reach the true values.",
+    experiment="sensitivity",
+    metric=ERRORS,
+)
+def sensitivity(results: Results, table: pd.DataFrame) -> Figure:
     """Draw both errors' ratios, with a row for each variation and a point for each task."""
-    table, styles = results.table("comparison.csv", experiment="sensitivity"), task_styles(results)
+    styles = task_styles(results)
     variants = list(table["variant"].unique())
     table = table.assign(y=table["variant"].map(variants.index) + 0.8 / len(styles) * offsets(table, "task", styles))
     grid = Panels(results, table, facets("metric", {metric: label(metric) for metric in ERRORS}), "", 1, sharey=True)
@@ -27,15 +38,3 @@ def sensitivity(results: Results) -> Figure:
         ax.grid(False, axis="y")
     grid.axes[0, 0].set(yticks=range(len(variants)), yticklabels=variants, ylim=(len(variants) - 0.5, -0.5))
     return grid.finish("constant ÷ decaying")
-
-
-FIGURES = {
-    "sensitivity": Drawing(
-        sensitivity,
-        "Constant ÷ decaying as one choice changes",
-        "comparison.csv",
-        "Geometric means with 95% intervals, at the last step; left of 1 favours the constant radius. A hollow point "
-        "is a cell where a bounded activation cannot reach the true values.",
-        {"experiment": "sensitivity", "metric": ERRORS},
-    ),
-}

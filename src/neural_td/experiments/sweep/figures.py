@@ -6,13 +6,15 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from neural_td.analysis.axes import diverged, log_axis, note
-from neural_td.analysis.drawing import BARS, DIVERGED, FLAT, Drawing
+from neural_td.analysis.drawing import BARS, DIVERGED, FLAT, Drawings
 from neural_td.analysis.panels import Panels, by_task, draw_series, offsets
-from neural_td.analysis.results import Results, leading_error
+from neural_td.analysis.results import Results, leading_error, where
 from neural_td.analysis.theme import FLAT_LINE, arm_groups, arm_styles
 from neural_td.analysis.wording import label
 from neural_td.config import StudyConfig
 from neural_td.experiments.sweep import variant_of, written
+
+FIGURES = Drawings()
 
 
 def held(study: StudyConfig) -> dict[str, Any]:
@@ -25,7 +27,15 @@ def held(study: StudyConfig) -> dict[str, Any]:
     return swept | {key: usual[key] for key in ("depth", "width") if key not in swept}
 
 
-def sweep(results: Results) -> Figure:
+@FIGURES.add(
+    "final_summary.parquet",
+    "Final error against each swept key",
+    f"One key varies in each row, with its values evenly spaced, and the others stay as written below. {BARS} "
+    f"{DIVERGED} {FLAT} A point that is over 30 times the panel's median lies above it.",
+    experiment="sweep",
+    metric=["value_error", "bellman_error"],
+)
+def sweep(results: Results, table: pd.DataFrame) -> Figure:
     """Draw the final error against each swept key, with the other keys held."""
     study, styles, metric = results.study, arm_styles(results.study), leading_error(results, "sweep")
     fixed = held(study)
@@ -39,7 +49,7 @@ def sweep(results: Results) -> Figure:
         for key, values in study.sweep.items()
         for place, value in enumerate(values)
     )
-    table = places.merge(results.table("final_summary.parquet", experiment="sweep", metric=metric, **sizes))
+    table = places.merge(where(table, metric=metric, **sizes))
     rows = [(label(metric), {"key": key, "arm": arms}) for key in study.sweep for arms in arm_groups(study)]
     grid = Panels(results, table, by_task(results), rows, 0.8)
     for ax, own, wanted in grid.panels:
@@ -60,15 +70,3 @@ def sweep(results: Results) -> Figure:
     return grid.finish(
         [wanted["key"] for *_, wanted in grid.panels], *(styles[arm] for arm in study.all_arms), FLAT_LINE
     )
-
-
-FIGURES = {
-    "sweep": Drawing(
-        sweep,
-        "Final error against each swept key",
-        "final_summary.parquet",
-        f"One key varies in each row, with its values evenly spaced, and the others stay as written below. {BARS} "
-        f"{DIVERGED} {FLAT} A point that is over 30 times the panel's median lies above it.",
-        {"experiment": "sweep", "metric": ["value_error", "bellman_error"]},
-    ),
-}

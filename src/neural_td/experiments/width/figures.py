@@ -1,9 +1,10 @@
 """The figure of how the gradient, the Hessian and the errors shrink with width."""
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 
-from neural_td.analysis.drawing import GEOMETRIC, Drawing
+from neural_td.analysis.drawing import GEOMETRIC, Drawings
 from neural_td.analysis.panels import Panels, facets
 from neural_td.analysis.results import Results
 from neural_td.analysis.theme import AMBER, DECAY_LINE, series_styles
@@ -15,11 +16,17 @@ _TITLES = {
     "average": "time-averaged 𝒩",
     "nonlinear_part": "gap in 𝒩 to linearisation",
 }
+FIGURES = Drawings()
 
 
-def width_terms(results: Results) -> Figure:
+@FIGURES.add(
+    "theory_width.csv",
+    "What shrinks with width",
+    f"The teacher is at the same distance from θ₀ at every width. The dashed line has the slope −½. {GEOMETRIC}",
+)
+def width_terms(results: Results, table: pd.DataFrame) -> Figure:
     """Draw each quantity against width at both output scales, beside a line of slope −½."""
-    table, widths = results.table("theory_width.csv"), np.array(results.study.theory.widths)
+    widths = np.array(results.study.theory.widths)
     columns = facets("quantity", {name: title for name, title in _TITLES.items() if name in set(table["quantity"])})
     grid = Panels(results, table, columns, "", 0.85, col_wrap=(len(columns) + 1) // 2)
     styles = series_styles(
@@ -30,13 +37,3 @@ def width_terms(results: Results) -> Figure:
         ax.plot(widths, rows["mean"].iloc[0] * (widths[0] / widths) ** 0.5, **DECAY_LINE)
     grid.log_axes(widths[::2], "mean")
     return grid.finish("width m", DECAY_LINE)
-
-
-FIGURES = {
-    "width_terms": Drawing(
-        width_terms,
-        "What shrinks with width",
-        "theory_width.csv",
-        f"The teacher is at the same distance from θ₀ at every width. The dashed line has the slope −½. {GEOMETRIC}",
-    ),
-}
