@@ -8,7 +8,7 @@ FAKES = {
     "gpus.py": """
 gpu_count = lambda: 1
 identity = lambda index: {"uuid": "full"}
-verdict = lambda index: Verdict(core_weight_step=1)
+verdict = lambda index: GpuCheck(core_weight_step=1)
 """,
     "batched/__init__.py": """
 def run(*arguments):

@@ -12,7 +12,7 @@ from neural_td.experiments.catalog import plan_of
 from neural_td.study import costs
 
 GPU = {"name": "V100", "uuid": "a", "driver": "580", "torch": "2.13"}
-FAST = gpus.Verdict("", start=5, layer_step=5e-5, weight_step=1e-11, core_weight_step=3e-10)
+FAST = gpus.GpuCheck("", start=5, layer_step=5e-5, weight_step=1e-11, core_weight_step=3e-10)
 TRIAL = """
 import os, sys
 from neural_td.engines import batched, gpu_trial
@@ -126,7 +126,7 @@ def test_auto_avoids_a_faulty_gpu_and_cuda_stops(machine, capsys, code, cause):
 
 @pytest.mark.parametrize("change", [{}, {"uuid": "b"}, {"driver": "590"}, {"torch": "2.13+cu126"}])
 def test_a_verdict_is_kept_for_its_gpu_driver_and_torch(machine, monkeypatch, change):
-    machine(gpus.Verdict("wrong"))
+    machine(gpus.GpuCheck("wrong"))
     monkeypatch.setattr(gpus, "identity", lambda index: GPU)
     assert gpus.working_gpus() == []
     forget()
@@ -142,7 +142,7 @@ def test_a_gpu_that_was_full_or_hung_is_tried_again(machine, monkeypatch):
     forget()
     machine(code="import os; os.kill(os.getpid(), 9)")
     assert "status -9. The next run tries it again" in gpus.verdict(0).fault
-    for found in (gpus.Verdict("OutOfMemoryError: CUDA out of memory"), FAST):
+    for found in (gpus.GpuCheck("OutOfMemoryError: CUDA out of memory"), FAST):
         forget()
         machine(found)
         assert found.fault in gpus.verdict(0).fault
@@ -169,7 +169,7 @@ def test_auto_tells_of_a_driver_whose_gpu_torch_does_not_find(machine, monkeypat
 
 
 def test_jobs_keep_off_a_faulty_gpu_beside_a_sound_one(machine):
-    machine(gpus.Verdict("wrong"), FAST)
+    machine(gpus.GpuCheck("wrong"), FAST)
     with devices.shared_device(devices.choose_engine("auto", "cuda")[1]) as device:
         assert device == "cuda:1"
     with pytest.raises(RuntimeError, match="failed its trial"):
@@ -202,4 +202,4 @@ def test_auto_follows_the_gpu_s_own_times():
     large = {"widths": 256, "seeds": 100}
     assert pays(FAST, **large) and not pays(FAST, widths=32) and not pays(None, **large)
     for slower in ({"start": 600}, {"layer_step": 0.1}, {"weight_step": 3e-10}, {"core_weight_step": 1e-11}):
-        assert not pays(gpus.Verdict(**vars(FAST) | slower), **large)
+        assert not pays(gpus.GpuCheck(**vars(FAST) | slower), **large)

@@ -99,7 +99,7 @@ def figure_files(*chapters):
 def captioned(chapter, file):
     """Mark a figure's PNG for `snakemake --report`, which takes captions from files alone.
 
-    The captions come with matplotlib, which no other command should wait for.
+    The captions come with seaborn, which no other command should wait for.
     """
     path, reporting = Path(file), any(argument.startswith("--report") for argument in sys.argv)
     if path.suffix != ".png" or not reporting:

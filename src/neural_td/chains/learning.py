@@ -15,7 +15,7 @@ from neural_td.core.sampling import uniforms
 from neural_td.core.transitions import Transitions
 from neural_td.engines import Learner, Outcome, Problem, choose_engine, run_learners
 from neural_td.engines.interface import DIVERGED
-from neural_td.engines.outcome import Readings
+from neural_td.engines.outcome import Measurements
 from neural_td.engines.training import given_step_sizes
 
 UPDATES = ("iid", "markov", "mean_path")
@@ -54,14 +54,14 @@ def _mean_path(chain: Chain, learner: Learner, problem: Problem) -> Outcome:
 
     No state is sampled, so the running TD error and the gradient difference stay NaN.
     """
-    network, readings = learner.network, Readings(learner, problem)
+    network, measurements = learner.network, Measurements(learner, problem)
     step_sizes, stop = learner.step_sizes(np.arange(problem.checkpoints[-1])), 0
     offsets = [np.zeros_like(weight) for weight in network.weights]
     for step in range(len(step_sizes) + 1):
         current = Gradients.at(network, chain.features, offsets)
         if problem.checkpoints[stop] == step:
-            readings.note_values(stop, current.values)
-            readings.distance[stop] = length(offsets)
+            measurements.record_values(stop, current.values)
+            measurements.distance[stop] = length(offsets)
             stop += 1
         if step == len(step_sizes):
             break
@@ -70,7 +70,7 @@ def _mean_path(chain: Chain, learner: Learner, problem: Problem) -> Outcome:
         if not length(offsets) <= DIVERGED:
             break
         offsets = project(offsets, learner.ball)
-    return readings.outcome(offsets)
+    return measurements.outcome(offsets)
 
 
 def learn(

@@ -25,7 +25,7 @@ USING_THE_CPU = "Using the CPU."
 
 
 @cache
-def gpu_for_auto() -> gpus.Verdict | None:
+def gpu_for_auto() -> gpus.GpuCheck | None:
     """Return the timings of the slowest working GPU, for `auto` to plan with, or None if no GPU works.
 
     If the machine seems to have a GPU and none works, it prints the reason, once.

@@ -19,7 +19,7 @@ from neural_td.core.projections import Ball, LayerBall, NeuronBall, Projection
 from neural_td.core.sampling import PathOrder, schedule
 from neural_td.core.transitions import Transitions
 from neural_td.engines import Learner, Problem, run_learners
-from neural_td.engines.gpus import Verdict, briefly
+from neural_td.engines.gpus import GpuCheck, briefly
 from neural_td.errors import KernelError
 
 TOLERANCE = 1e-3
@@ -66,7 +66,7 @@ def _step_seconds(learners: list[Learner], engine: str, device: str) -> float:
     return max(seconds[2] - seconds[1], 0.1 * seconds[2]) / TIMED_STEPS
 
 
-def trial(device: str) -> Verdict:
+def trial(device: str) -> GpuCheck:
     """Check the torch engine on a device with every activation and projection, and time it against one CPU core."""
     began = time.perf_counter()
     list(run_learners(_learners(1, 24), _problem(1), "torch", device))
@@ -79,13 +79,13 @@ def trial(device: str) -> Verdict:
     batches[f"at width {TIMED_WIDTH}"] = many  # cuBLAS picks its kernels by shape
     for case, learners in batches.items():
         if not (gap := _disagreement(learners, device)) <= TOLERANCE:
-            return Verdict(f"{case}, it misses the reference engine by {gap:.1e}")
+            return GpuCheck(f"{case}, it misses the reference engine by {gap:.1e}")
     small, large = (_step_seconds(each, "torch", device) for each in (_learners(1, 24), many))
     try:
         cpu_seconds = _step_seconds(many[:1], "numba", "cpu")
     except KernelError:  # a broken CPU kernel must not fail the GPU
         cpu_seconds = _step_seconds(many[:1], "torch", "cpu")
-    return Verdict("", start, small / _DEPTH, max(large - small, 0) / (TIMED_SEEDS * weights), cpu_seconds / weights)
+    return GpuCheck("", start, small / _DEPTH, max(large - small, 0) / (TIMED_SEEDS * weights), cpu_seconds / weights)
 
 
 def main(device: str) -> None:
@@ -93,7 +93,7 @@ def main(device: str) -> None:
     try:
         found = trial(device)
     except Exception as error:  # any failure on the GPU is the test's result
-        found = Verdict(briefly(error))
+        found = GpuCheck(briefly(error))
     print(json.dumps(asdict(found)))
 
 

@@ -26,7 +26,7 @@ WHICH_BUILD = "The README says which build of torch serves which GPUs."
 
 
 @dataclass(frozen=True)
-class Verdict:
+class GpuCheck:
     """`fault` is empty for a GPU that works. The rest are seconds."""
 
     fault: str = ""
@@ -59,34 +59,34 @@ def identity(index: int) -> dict[str, str]:
     return {"name": gpu.name, "uuid": str(gpu.uuid), "driver": driver, "torch": str(torch.__version__)}
 
 
-def _tried(index: int) -> Verdict:
+def _tried(index: int) -> GpuCheck:
     try:
         done = subprocess.run([*TRIAL, f"cuda:{index}"], capture_output=True, text=True, timeout=TRIAL_SECONDS)
     except subprocess.TimeoutExpired:
-        return Verdict(f"it did not end in {TRIAL_SECONDS} s")
+        return GpuCheck(f"it did not end in {TRIAL_SECONDS} s")
     if done.returncode:
-        return Verdict(f"its process died with status {done.returncode}")
+        return GpuCheck(f"its process died with status {done.returncode}")
     try:
-        return Verdict(**json.loads(done.stdout.splitlines()[-1]))
+        return GpuCheck(**json.loads(done.stdout.splitlines()[-1]))
     except (IndexError, TypeError, ValueError):
-        return Verdict("its process gave no verdict")
+        return GpuCheck("its process gave no verdict")
 
 
-def _kept(path: Path) -> Verdict | None:
+def _kept(path: Path) -> GpuCheck | None:
     """A damaged file counts as none."""
     try:
-        return Verdict(**read_json(path)["verdict"])
+        return GpuCheck(**read_json(path)["verdict"])
     except (OSError, KeyError, TypeError, ValueError):
         return None
 
 
 @cache
-def verdict(index: int) -> Verdict:
+def verdict(index: int) -> GpuCheck:
     """A fault comes as a whole line for the user."""
     try:
         gpu = identity(index)
     except Exception as error:  # torch's errors on starting CUDA have no other base in common
-        return Verdict(f"GPU {index} cannot be opened ({briefly(error)}).")
+        return GpuCheck(f"GPU {index} cannot be opened ({briefly(error)}).")
     code = digest_of(
         [*PACKAGE.glob("engines/batched/*.py"), PACKAGE / "engines/gpu_trial.py", PACKAGE / "core/torch_network.py"]
     )

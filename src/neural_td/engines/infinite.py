@@ -16,7 +16,7 @@ from neural_td.core.kernel import InfiniteNetwork
 from neural_td.core.projections import Ball
 from neural_td.core.streams import Stream, generator
 from neural_td.engines.interface import DIVERGED, Learner, Problem
-from neural_td.engines.outcome import Outcome, Readings
+from neural_td.engines.outcome import Measurements, Outcome
 
 MAX_STATES = 25_000
 # V₀ leaves out the directions whose variance is below this fraction of the largest.
@@ -65,7 +65,7 @@ def _visited_rows(learner: Learner, problem: Problem) -> tuple[int, ...]:
 
 def _run_one(learner: Learner, problem: Problem, kernel: _Kernel, start: Floats) -> Outcome:
     """Run one learner from the initial values `start`."""
-    readings, radius, done = Readings(learner, problem), float(learner.ball.radius), 0
+    measurements, radius, done = Measurements(learner, problem), float(learner.ball.radius), 0
     td_errors_0 = problem.data.rewards + problem.discounts * start[kernel.second] - start[kernel.first]
     columns = kernel.first, kernel.second, td_errors_0, problem.discounts
     by_row = list(zip(*(each.tolist() for each in columns), strict=True))
@@ -82,7 +82,7 @@ def _run_one(learner: Learner, problem: Problem, kernel: _Kernel, start: Floats)
             update = step_size * td_error
             squared_distance += update * (2 * learned + update * diagonal[state])
             if not (abs(td_error) <= DIVERGED and squared_distance <= DIVERGED**2):
-                return readings.outcome([])
+                return measurements.outcome([])
             blas.saxpy(tangent[state], sums, a=update / scale)
             squared_td_errors += td_error * td_error
             if squared_distance > radius * radius:
@@ -93,11 +93,11 @@ def _run_one(learner: Learner, problem: Problem, kernel: _Kernel, start: Floats)
                     scale = 1.0
         done = checkpoint
         if problem.held_out is not None:
-            readings.note_values(index, (start + scale * sums)[kernel.held_out])
-        readings.running_td_error[index] = squared_td_errors / done if done else math.nan
-        readings.distance[index] = math.sqrt(max(squared_distance, 0.0))
-        readings.gradient_difference[index] = 0.0
-    return readings.outcome([])
+            measurements.record_values(index, (start + scale * sums)[kernel.held_out])
+        measurements.running_td_error[index] = squared_td_errors / done if done else math.nan
+        measurements.distance[index] = math.sqrt(max(squared_distance, 0.0))
+        measurements.gradient_difference[index] = 0.0
+    return measurements.outcome([])
 
 
 def run(

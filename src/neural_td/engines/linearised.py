@@ -13,7 +13,7 @@ from neural_td.core.arrays import Floats, Indices
 from neural_td.core.gradients import Gradients, length
 from neural_td.core.projections import Ball
 from neural_td.engines.interface import DIVERGED, Learner, Problem
-from neural_td.engines.outcome import Outcome, Readings
+from neural_td.engines.outcome import Measurements, Outcome
 
 _BLOCK = 128
 
@@ -51,7 +51,7 @@ def run(learners: Iterable[Learner], problem: Problem) -> Iterator[Outcome]:
         if type(learner.ball) is not Ball:
             raise ValueError("the linearised network takes a Ball or no projection")
         held_out, offsets = problem.held_out, [np.zeros_like(w) for w in learner.network.weights]
-        readings, done, squared_errors = Readings(learner, problem), 0, 0.0
+        measurements, done, squared_errors = Measurements(learner, problem), 0, 0.0
         features = None if held_out is None else Gradients.at(learner.network, held_out.states)
         for index, stop in enumerate(problem.checkpoints):
             while done < stop and not math.isnan(squared_errors):
@@ -61,8 +61,8 @@ def run(learners: Iterable[Learner], problem: Problem) -> Iterator[Outcome]:
             if math.isnan(squared_errors):
                 break
             if features is not None:
-                readings.note_values(index, features.values + features.along(offsets))
-            readings.running_td_error[index] = squared_errors / done if done else math.nan
-            readings.distance[index] = length(offsets)
-            readings.gradient_difference[index] = 0.0
-        yield readings.outcome(offsets)
+                measurements.record_values(index, features.values + features.along(offsets))
+            measurements.running_td_error[index] = squared_errors / done if done else math.nan
+            measurements.distance[index] = length(offsets)
+            measurements.gradient_difference[index] = 0.0
+        yield measurements.outcome(offsets)

@@ -63,7 +63,7 @@ class Outcome:
         return np.stack([self.curve(name) for name in _RELEASED_COLUMNS], axis=1)
 
 
-class Readings:
+class Measurements:
     """The raw measurements that an engine records for one run, an entry per checkpoint. Unset entries stay NaN."""
 
     def __init__(self, learner: Learner, problem: Problem) -> None:
@@ -73,7 +73,7 @@ class Readings:
         self.distance = np.full(count, np.nan)
         self.gradient_difference = np.full(count, np.nan)
 
-    def note_values(self, index: int, values: Floats) -> None:
+    def record_values(self, index: int, values: Floats) -> None:
         """Record a checkpoint's mean error terms, given V on the held-out states."""
         assert self._problem.held_out is not None
         self.means[index] = means(values, self._problem.held_out, self._problem.gamma)

@@ -19,7 +19,7 @@ from neural_td.core.settings import Setting
 from neural_td.core.streams import Stream, generator
 from neural_td.digests import module_files, user_sources
 from neural_td.engines.interface import DIVERGED
-from neural_td.engines.outcome import Readings
+from neural_td.engines.outcome import Measurements
 from neural_td.errors import StudyError
 from neural_td.methods.interface import Fit, Method, Parameter, PreparedProblem, Samples
 from neural_td.methods.td import network_megabytes, network_seconds
@@ -71,16 +71,16 @@ class ClassMethod(Method):
         learner, ends = self.learner(setting, problem), prepared.ends | (algorithm.sampling == "iid")
         network, rng = deepcopy(learner.network), generator(learner.seed, Stream.METHOD)
         instance = make(network, problem.gamma, algorithm.step_size, rng, **deepcopy(algorithm.settings))
-        readings, done = Readings(learner, problem), 0
+        measurements, done = Measurements(learner, problem), 0
         for index, checkpoint in enumerate(problem.checkpoints):
             if checkpoint > done:
                 steps, done = np.arange(done, checkpoint), checkpoint
                 instance.learn(Samples(problem.data, problem.rows(learner, steps), ends, learner.step_sizes(steps)))
             values = self._values(instance, prepared.held_out.states)
             if not (np.abs(values) <= DIVERGED).all():
-                return Fit(readings.outcome([]), np.full(len(kept), np.nan))
-            readings.note_values(index, values)
-        return Fit(readings.outcome([]), self._values(instance, kept) if len(kept) else np.zeros(0))
+                return Fit(measurements.outcome([]), np.full(len(kept), np.nan))
+            measurements.record_values(index, values)
+        return Fit(measurements.outcome([]), self._values(instance, kept) if len(kept) else np.zeros(0))
 
     def _values(self, instance: Any, states: Floats) -> Floats:
         """Call the instance's `value`, and check what it returns."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from neural_td.config.branches import Theory
 from neural_td.core.settings import Setting
-from neural_td.engines.gpus import Verdict
+from neural_td.engines.gpus import GpuCheck
 from neural_td.methods import method_of
 from neural_td.methods.td import SECONDS_PER_WEIGHT_STEP
 
@@ -60,7 +60,7 @@ def td_cost(settings: list[Setting], repeats: int, entries: int, on_gpu: bool) -
     return Cost(_START_SECONDS + repeats * _run_seconds(settings) + setup, megabytes + 5400 * on_gpu)
 
 
-def gpu_pays(settings: list[Setting], find_gpu: Callable[[], Verdict | None]) -> bool:
+def gpu_pays(settings: list[Setting], find_gpu: Callable[[], GpuCheck | None]) -> bool:
     """Whether a GPU would finish a job sooner, by the times of its trial, in which one core was timed too."""
     able = [each for each in settings if method_of(each).uses_gpu]
     if _run_seconds(able) < _SECONDS_TO_LOAD_TORCH or not (gpu := find_gpu()):

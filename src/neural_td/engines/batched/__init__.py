@@ -15,7 +15,7 @@ from neural_td.engines.batched.graphs import stepper
 from neural_td.engines.devices import JOBS_PER_GPU
 from neural_td.engines.gpus import verdict, working_gpus
 from neural_td.engines.interface import CHUNK, Learner, Problem
-from neural_td.engines.outcome import Outcome, Readings
+from neural_td.engines.outcome import Measurements, Outcome
 
 # The limit on host memory, where learners are also held, in float64, until their batch is done.
 HOST_BYTES = 2**30
@@ -56,7 +56,7 @@ def advance(batch: Batch, learners: list[Learner], problem: Problem) -> dict[str
     The host never reads from the device, and writes the sampled rows and step sizes once per chunk of steps.
     """
     take_steps, done, count = stepper(batch), 0, len(problem.checkpoints)
-    readings: dict[str, torch.Tensor] = {}
+    measurements: dict[str, torch.Tensor] = {}
     for steps, reached in problem.chunks():
         rows = np.stack([problem.rows(each, steps) for each in learners], axis=1)
         step_sizes = np.stack([each.step_sizes(steps) for each in learners], axis=1)
@@ -67,12 +67,12 @@ def advance(batch: Batch, learners: list[Learner], problem: Problem) -> dict[str
             take_steps(int(problem.checkpoints[index]) - done)
             done = int(problem.checkpoints[index])
             for name, reading in batch.measure(done).items():
-                if name not in readings:
-                    readings[name] = reading.new_empty(len(learners), count, *reading.shape[1:])
-                readings[name][:, index] = reading
+                if name not in measurements:
+                    measurements[name] = reading.new_empty(len(learners), count, *reading.shape[1:])
+                measurements[name][:, index] = reading
         take_steps(int(steps[-1]) + 1 - done)
         done = int(steps[-1]) + 1
-    return readings
+    return measurements
 
 
 def _shape(learner: Learner) -> tuple[object, ...]:
@@ -87,10 +87,10 @@ def _run_batch(learners: list[Learner], problem: Problem, data: DeviceData) -> I
         on_host = {name: tensor.cpu().numpy() for name, tensor in advance(batch, learners, problem).items()}
     offsets = [offset.cpu().numpy() for offset in batch.offsets]
     for index, learner in enumerate(learners):
-        readings = Readings(learner, problem)
+        measurements = Measurements(learner, problem)
         for name, array in on_host.items():
-            getattr(readings, name)[:] = array[index]
-        yield readings.outcome([layer[index] for layer in offsets])
+            getattr(measurements, name)[:] = array[index]
+        yield measurements.outcome([layer[index] for layer in offsets])
 
 
 def run(learners: Iterable[Learner], problem: Problem, device: str, budget: int | None = None) -> Iterator[Outcome]:

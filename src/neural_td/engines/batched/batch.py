@@ -149,7 +149,7 @@ class Batch:
         return squared.clamp(min=0).sqrt()
 
     def measure(self, steps_done: int) -> dict[str, Tensor]:
-        """Measure a checkpoint. Return the fields of `Readings`, each with the learners along its first axis."""
+        """Measure a checkpoint. Return the fields of `Measurements`, each with the learners along its first axis."""
         running_td_error = self.squared_td_errors / steps_done
         distance = torch.linalg.vector_norm(self._row_norms(), dim=(1, 2))
         return {

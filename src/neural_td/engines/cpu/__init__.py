@@ -11,7 +11,7 @@ from neural_td.core.network import Network, scaled_readout
 from neural_td.engines.cpu.layout import ACTIVATIONS, LANES, PANEL, PROJECTIONS, TILE, VECTORS, padded
 from neural_td.engines.cpu.loader import load_kernel
 from neural_td.engines.interface import Learner, Problem
-from neural_td.engines.outcome import Outcome, Readings
+from neural_td.engines.outcome import Measurements, Outcome
 
 
 def _aligned(size: int) -> Floats:
@@ -102,7 +102,7 @@ def run(learners: Iterable[Learner], problem: Problem) -> Iterator[Outcome]:
             "pull": float(learner.pull),
             "carry": np.zeros(3),
         }
-        readings = Readings(learner, problem)
+        measurements = Measurements(learner, problem)
         for steps, reached in problem.chunks():
             diverged = advance(
                 **shared,
@@ -112,12 +112,12 @@ def run(learners: Iterable[Learner], problem: Problem) -> Iterator[Outcome]:
                 step_sizes=np.broadcast_to(learner.step_sizes(steps), steps.shape).astype(np.float64),
                 stops=len(checkpoints[reached]),
                 checkpoints=checkpoints[reached],
-                means=readings.means[reached],
-                running_td_error=readings.running_td_error[reached],
-                distances=readings.distance[reached],
-                gradient_differences=readings.gradient_difference[reached],
+                means=measurements.means[reached],
+                running_td_error=measurements.running_td_error[reached],
+                distances=measurements.distance[reached],
+                gradient_differences=measurements.gradient_difference[reached],
             )
             if diverged:
                 break
         layers = _layers(own["weights"], network)
-        yield readings.outcome([layer[1].reshape(own["padded"], -1)[: network.width] for layer in layers])
+        yield measurements.outcome([layer[1].reshape(own["padded"], -1)[: network.width] for layer in layers])
