@@ -26,8 +26,8 @@ def episodes(seed: int) -> pyarrow.Table:
 
 with tempfile.TemporaryDirectory() as folder:
     with csv.CSVWriter(f"{folder}/log.csv", episodes(0).schema) as writer:
-        for piece in range(MAX_ROWS // LENGTH // EPISODES):
-            writer.write_table(episodes(piece))
+        for chunk in range(MAX_ROWS // LENGTH // EPISODES):
+            writer.write_table(episodes(chunk))
     command = [str(Path(sys.executable).with_name("neural-td")), "evaluate", "log.csv", "--gamma", "0.99", "--out", "v"]
     start = time.perf_counter()
     subprocess.run(command, cwd=folder, check=True)

@@ -20,6 +20,8 @@ Step = tuple[Any, Any, Any]  # the next hidden states, the rewards, and which of
 
 @dataclass(frozen=True)
 class Kind:
+    """A task with its policy. `seen` maps hidden states to observations, and `rollouts` are run per true value."""
+
     start: Callable[[int, Generator], Any]
     step: Callable[[Any, Generator], Step]
     limit: int
@@ -28,7 +30,7 @@ class Kind:
 
 
 def cartpole(x: Any, rng: Generator) -> Step:
-    """Half of its actions are random. Further columns are noise that drifts, and has no part in the task."""
+    """A step of CartPole with half of its actions random. Further columns are drifting noise that affects nothing."""
     _, speed, angle, spin = x[:, :4].T
     force = np.where(np.where(rng.random(len(x)) < 0.5, rng.random(len(x)) < 0.5, angle + 0.5 * spin > 0), 10.0, -10.0)
     push = (force + 0.05 * spin**2 * np.sin(angle)) / 1.1
@@ -45,6 +47,8 @@ def mountaincar(x: Any, rng: Generator) -> Step:
 
 
 def pendulum(noise: float) -> Callable[[Any, Generator], Step]:
+    """The step of Pendulum under a swing-up controller, with this much noise in its torque."""
+
     def step(x: Any, rng: Generator) -> Step:
         angle, spin = (x[:, 0] + np.pi) % (2 * np.pi) - np.pi, x[:, 1]
         pump = -np.sign(spin) * 2 * np.tanh(spin**2 / 2 + 15 * (np.cos(angle) - 1))
@@ -63,6 +67,7 @@ def _env(env_id: str) -> Any:
 
 
 def _one_by_one(step: Callable[[Any, Generator], Step]) -> Callable[[Any, Generator], Step]:
+    """Make a step of many states from a step of one."""
     return lambda x, rng: tuple(map(np.array, zip(*(step(each, rng) for each in x), strict=True)))
 
 
@@ -85,7 +90,7 @@ def hopper(x: Any, rng: Generator) -> Step:
 
 @cache
 def _lake() -> Any:
-    """The slippery 8 × 8 lake, under the policy that is best at this discount."""
+    """The three equally likely outcomes in each state of the slippery 8 × 8 lake, under the optimal policy."""
     moves, values = _env("FrozenLake8x8-v1").P, np.zeros(64)
     for _ in range(500):
         q = [
@@ -132,6 +137,7 @@ KINDS = {
 
 
 def _episodes(kind: Kind, rows: int, rng: Generator) -> pd.DataFrame:
+    """Run whole episodes until they have `rows` rows, and return their hidden states and rewards."""
     parts: list[Any] = []
     while len(parts) < rows:
         x = kind.start(1, rng)
@@ -145,13 +151,14 @@ def _episodes(kind: Kind, rows: int, rng: Generator) -> pd.DataFrame:
 
 
 def log_of(name: str, seed: int) -> pd.DataFrame:
-    """Whole episodes, with `ROWS` rows or a few more."""
+    """A log of this kind: whole episodes, with `ROWS` rows or a few more."""
     kind = KINDS[name]
     table = _episodes(kind, ROWS, np.random.default_rng([0, seed]))
     return table.assign(**{key: list(kind.seen(np.stack(table[key]))) for key in ("obs", "next_obs")})
 
 
 def _returns(kind: Kind, hidden: Any, rollouts: int, rng: Generator) -> Any:
+    """Discounted returns from these hidden states, indexed [state, rollout]."""
     x, total = np.repeat(hidden, rollouts, axis=0), np.zeros(len(hidden) * rollouts)
     running = np.arange(len(x))
     for t in range(900):
@@ -165,6 +172,8 @@ def _returns(kind: Kind, hidden: Any, rollouts: int, rng: Generator) -> Any:
 
 @dataclass(frozen=True)
 class Truth:
+    """Monte Carlo estimates of the true values of some states, and of the policy's value."""
+
     states: Any
     values: Any
     variance: float  # that the rollouts' own noise adds to a squared error
@@ -172,10 +181,12 @@ class Truth:
     start_error: float  # its standard error
 
     def error(self, values: Any) -> float:
+        """The RMS error of these values, less the rollouts' own noise."""
         return float(np.sqrt(max(np.mean((values - self.values) ** 2) - self.variance, 0)))
 
 
 def truth_of(name: str, seed: int) -> Truth:
+    """Estimate the true values by rollouts from states that are in no log."""
     kind, rng = KINDS[name], np.random.default_rng([1, seed])
     hidden = np.stack(_episodes(kind, ROWS, rng)["obs"].sample(STATES, random_state=rng))
     returns = _returns(kind, hidden, kind.rollouts, rng)

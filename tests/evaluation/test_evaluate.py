@@ -15,6 +15,7 @@ from project import BIN, ROOT
 from scipy import signal
 
 import neural_td as ntd
+from neural_td.core.lstd import FourierFeatures
 from neural_td.errors import DataWarning
 from neural_td.evaluation import lstd, search
 
@@ -25,7 +26,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::neural_td.errors.DataWarning")
 @pytest.fixture
 def briefly(monkeypatch):
     monkeypatch.setattr(search, "TRIAL_STEPS", (5000, 20_000))
-    monkeypatch.setattr(search, "VIEWS", 1)
+    monkeypatch.setattr(search, "TRANSFORMS", 1)
     monkeypatch.setattr(lstd, "BANDWIDTHS", (0.4,))
     monkeypatch.setattr(lstd, "FEATURES", 64)
 
@@ -112,15 +113,15 @@ def test_errors_are_measured_on_episodes_that_a_fit_did_not_see(briefly):
 @pytest.mark.parametrize("kind", logged.CHAINS)
 def test_the_interval_covers_the_policy_s_value_and_is_about_as_wide_as_its_error(briefly, monkeypatch, kind):
     """A quick form of benchmarks/start_value.py, in which LSTD is the only candidate."""
-    monkeypatch.setattr(search, "VIEWS", 0)
+    monkeypatch.setattr(search, "TRANSFORMS", 0)
     monkeypatch.setattr(search, "STEP_SIZES", ())
-    misses, halves = [], []
+    errors, halves = [], []
     for seed in range(25):
         table, gamma, true, _ = logged.chain(kind, 40, seed)
         found = ntd.evaluate(table, gamma).numbers
-        misses.append(found["start_value"] - true)
+        errors.append(found["start_value"] - true)
         halves.append((found["ci_high"] - found["ci_low"]) / 2)
-    standardised = np.abs(misses) / halves
+    standardised = np.abs(errors) / halves
     assert np.mean(standardised <= 1) >= 0.84 and np.sqrt(np.mean(standardised**2)) > 1 / 3
 
 
@@ -157,7 +158,7 @@ def test_states_that_run_on_past_the_log_and_rows_that_were_sorted_are_named(bri
 
 
 def test_idle_features_are_played_down(briefly, monkeypatch):
-    monkeypatch.setattr(search, "VIEWS", 3)
+    monkeypatch.setattr(search, "TRANSFORMS", 3)
     states = np.random.default_rng(0).normal(size=(5001, 30))
     data = ntd.Transitions(states[:-1], np.abs(states[:-1, 7]), states[1:], np.arange(5000) % 50 == 49)
     assert np.std(ntd.evaluate(data, 0).model.value(fresh := states[:, ::-1]) - np.abs(fresh[:, 7])) < 0.05
@@ -169,7 +170,7 @@ def test_a_saved_model_gives_the_same_values_with_each_of_its_parts(tmp_path, br
     result = ntd.evaluate(ntd.Transitions(here, np.sign(np.sin(40 * here[:, 0])), there, np.arange(2000) % 20 == 19), 0)
     model = result.model
     assert model.neighbours and np.mean(np.abs(result.values - np.sign(np.sin(40 * here[:, 0])))) < 0.05
-    waves = [lstd.Waves(np.ones((2, 3)), np.ones(3))]
+    waves = [FourierFeatures(np.ones((2, 3)), np.ones(3))]
     for each in (model, replace(model, networks=[], waves=waves), replace(model, waves=[], neighbours=None)):
         if each.networks or each.waves:
             each.save(tmp_path / "model.npz")

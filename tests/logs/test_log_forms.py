@@ -26,8 +26,8 @@ NAMED = TABLE.rename(columns=lambda name: name.replace("obs_0", "Position").repl
 
 
 @pytest.fixture(autouse=True)
-def small_pieces(monkeypatch, tmp_path):
-    monkeypatch.setattr(tables, "PIECE", 170)
+def small_chunks(monkeypatch, tmp_path):
+    monkeypatch.setattr(tables, "CHUNK_ROWS", 170)
     monkeypatch.chdir(tmp_path)
 
 
@@ -165,7 +165,7 @@ def test_gymnasiums_vector_environments(env_id, mode):
     assert log.ordered and table["crosses"].any()
     np.testing.assert_array_equal(~log.kept, table["crosses"])
     assert f"Left out {table['crosses'].sum()} of 1,200 rows" in log.source.warnings[0]
-    np.testing.assert_array_equal(log.over[3:], table["terminated"][:-3] & (mode == "NextStep"))
+    np.testing.assert_array_equal(log.post_terminal[3:], table["terminated"][:-3] & (mode == "NextStep"))
 
 
 def test_a_clean_log_of_few_states_loses_no_row_to_coincidence():

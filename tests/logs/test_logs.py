@@ -18,8 +18,8 @@ IDS = ["1.1", "1.10", "NA", "null", "01", "1", "1.0", "nan", "None", "a", "A", "
 
 
 @pytest.fixture(autouse=True)
-def small_pieces(monkeypatch):
-    monkeypatch.setattr(tables, "PIECE", 17)
+def small_chunks(monkeypatch):
+    monkeypatch.setattr(tables, "CHUNK_ROWS", 17)
 
 
 def read(tmp_path, content, name="log.csv"):
@@ -165,17 +165,14 @@ def some_log(request, tmp_path_factory):
     return read(tmp_path_factory.mktemp("log"), table.to_csv())
 
 
-@given(st.floats(0, 0.95), st.integers(1, 9), st.integers(0, 100))
-def test_splits_cover_the_log_and_keep_its_returns(some_log, gamma, steps, seed):
-    log, units = some_log, some_log.split(seed)
-    own = {name: np.concatenate([np.arange(*unit) for unit in each]) for name, each in units.items()}
+@given(st.floats(0, 0.95), st.integers(0, 100))
+def test_splits_cover_the_log_and_keep_its_returns(some_log, gamma, seed):
+    log, segments = some_log, some_log.split(seed)
+    own = {name: np.concatenate([np.arange(*unit) for unit in each]) for name, each in segments.items()}
     assert sorted(np.concatenate(list(own.values()))) == list(range(len(log)))
     apart = own["held_out"]
-    found = log.episodes(units["held_out"], 20, 1000).returns(gamma)[0]
+    found = log.episodes(segments["held_out"], 20, 1000).returns(gamma)[0]
     np.testing.assert_allclose(found, log.returns(gamma)[apart[:20]], atol=1e-9)
-    ahead = log.ahead(apart, steps, gamma, log.left[apart])
-    by_hand = [log.rewards[i : i + n] @ gamma ** np.arange(n) for i, n in zip(apart, ahead.spans, strict=True)]
-    np.testing.assert_allclose(ahead.rewards, by_hand, atol=1e-9)
 
 
 def test_ids_are_text_without_the_spaces_around_them(tmp_path):

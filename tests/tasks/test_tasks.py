@@ -18,7 +18,7 @@ from neural_td.tasks.collection import Collection, collect
 from neural_td.tasks.environments import Environment
 from neural_td.tasks.episodes import Episodes, horizon
 from neural_td.tasks.policies import Policy
-from neural_td.tasks.recipes import Recipe, judge
+from neural_td.tasks.recipes import Recipe, check_return
 from neural_td.tasks.rollouts import episodes
 from neural_td.tasks.training import train_policy
 
@@ -135,12 +135,12 @@ def test_a_policy_that_never_learns_fails_and_says_what_to_change(tmp_path):
         train_policy("car", Environment("MountainCar-v0"), replace(RECIPE, threshold=-130), tmp_path)
 
 
-def test_only_a_miss_within_chance_is_allowed():
-    mean = judge("pole", CARTPOLE, idle, RECIPE, "")["mean_return"]  # its standard error is about 0.07
-    assert judge("pole", CARTPOLE, idle, replace(RECIPE, threshold=mean + 0.1), "", 3)["mean_return"] == mean
-    for miss, allowance in [(0.1, 0), (0.5, 3)]:
+def test_only_a_shortfall_within_chance_is_allowed():
+    mean = check_return("pole", CARTPOLE, idle, RECIPE, "")["mean_return"]  # its standard error is about 0.07
+    assert check_return("pole", CARTPOLE, idle, replace(RECIPE, threshold=mean + 0.1), "", 3)["mean_return"] == mean
+    for shortfall, allowance in [(0.1, 0), (0.5, 3)]:
         with pytest.raises(StudyError, match="short of the threshold"):
-            judge("pole", CARTPOLE, idle, replace(RECIPE, threshold=mean + miss), "", allowance)
+            check_return("pole", CARTPOLE, idle, replace(RECIPE, threshold=mean + shortfall), "", allowance)
 
 
 def test_the_only_pickles_are_sb3s_and_a_corrupt_zip_is_named(trained, tmp_path):

@@ -1,1 +1,1 @@
-"""A value function from logged transitions, with no tuning."""
+"""Policy evaluation from logged transitions, with no tuning: `evaluate`, `predict` and their model."""

@@ -1,20 +1,22 @@
-"""One way to learn the values, fitted once without each fold."""
+"""The cross-validated fits from which the model is blended."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from neural_td.core.arrays import Floats
+from neural_td.core.lstd import FourierFeatures
 from neural_td.core.network import Network
-from neural_td.evaluation.waves import Waves
 
 NETWORK, LSTD, NEIGHBOURS = "neural TD", "LSTD", "neighbours"
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
+    """One learner with one choice of hyperparameters, fitted five times, each time without one fold."""
+
     kind: str
     settings: str  # for the page
-    values: Floats  # at each point, from the fit that did not see it
-    by_fold: Callable[[], Floats]  # indexed [fit, point]: made only for those that are kept
+    values: Floats  # out of fold: at each point, from the fit that did not see it
+    by_fold: Callable[[], Floats]  # values indexed [fit, point], computed only if the candidate gets a weight
     networks: list[Network] = field(default_factory=list)  # one for each fit
-    waves: Waves | None = None  # the mean of the fits
+    waves: FourierFeatures | None = None  # the mean of the fits

@@ -1,4 +1,7 @@
-"""A log in five folds. Each candidate is fitted five times, and scored on the fold that the fit did not see."""
+"""A log split into five folds for cross-validation.
+
+Each candidate is fitted five times, and scored on the fold that the fit did not see.
+"""
 
 from dataclasses import dataclass
 from functools import cache
@@ -7,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from neural_td.core.arrays import Floats, Indices
+from neural_td.core.returns import n_step_returns
 from neural_td.core.scaling import InputScaler
 from neural_td.core.streams import Stream, generator
 from neural_td.errors import DataError
@@ -16,46 +20,57 @@ from neural_td.logs.log import FEWEST_ROWS, first_rows, rows_of
 FOLDS = 5
 # Training takes a few million steps, so more rows than these would add time and little else.
 MOST_ROWS, _MOST_ENTRIES = 200_000, 5_000_000
-FEWEST_UNITS, _TEST_FUNCTIONS = 10, 32
+MIN_SEGMENTS, _TEST_FUNCTIONS = 10, 32
 
 
-class Steps(NamedTuple):
-    """For each row, V should be `rewards + discounts · V(points[ends])`."""
+class NStepBatch(NamedTuple):
+    """An n-step transition for each row, whose TD target is `rewards + discounts · V(points[next_points])`."""
 
     rewards: Floats
     discounts: Floats
-    ends: Indices
+    next_points: Indices
     spans: Indices
 
     def targets(self, values: Floats) -> Floats:
-        """Given V at the points, or a column of them for each of several functions."""
-        return (self.rewards + self.discounts * values[self.ends].T).T
+        """The TD targets, given V at the points, or a column of values for each of several functions."""
+        return (self.rewards + self.discounts * values[self.next_points].T).T
 
     def errors(self, values: Floats) -> Floats:
+        """The TD errors, given values as for `targets`."""
         return self.targets(values) - values[: len(self.rewards)]
 
 
-def units_of(log: Log, longest: int) -> Indices:
-    """The first and past-the-last row of each episode, or of each stretch of a longer one."""
-    ends = np.flatnonzero((log.left - 1) % longest == 0) + 1
+def _segments(log: Log, longest: int) -> Indices:
+    """The [start, stop) rows of each segment: an episode, or a part of one that has more than `longest` rows."""
+    ends = np.flatnonzero((log.steps_left - 1) % longest == 0) + 1
     return np.c_[np.r_[0, ends[:-1]], ends]
 
 
 def _scaler(states: Floats) -> InputScaler:
-    """A feature with two values, as in a one-hot code, goes by its range: standardised, a rare one would be huge."""
+    """Fit the scaler that standardises states.
+
+    A feature with two values, as in a one-hot code, is scaled by its range: standardised, a rare one would be huge.
+    """
     low, high = states.min(axis=0), states.max(axis=0)
     plain = InputScaler.fit(states)
     spread = np.where(((states == low) | (states == high)).all(axis=0) & (high > low), (high - low) / 2, plain.spread)
-    return InputScaler(
-        plain.mean, spread, float(np.sqrt((((states - plain.mean) / spread) ** 2).sum(axis=1).max() + 1))
-    )
+    return InputScaler(plain.mean, spread, float(np.sqrt((((states - plain.mean) / spread) ** 2).sum(1).max() + 1)))
 
 
 @dataclass(eq=False)
-class Folded:
-    """The rows that are learned from. `points` has their states, and then the next state of each unit's last row.
+class KFoldData:
+    """The rows of a log that `evaluate` learns from, standardised and assigned to folds by segment.
 
-    Values are standardised, as (V - `level`) / `spread`, and so are `inputs`, which end in a 1.
+    Values are standardised too, as (V - `level`) / `spread`.
+
+    Attributes:
+        rows: The indices of these rows in the log.
+        unit: The index of each row's segment.
+        all_segments: The [start, stop) rows of the whole log's segments, used or not.
+        points: The rows' states, and then the next state of each segment's last row.
+        inputs: The standardised points, each followed by a 1.
+        fold: The fold of each point.
+        row_fold: The fold of each row.
     """
 
     log: Log
@@ -67,20 +82,20 @@ class Folded:
         if len(log) < FEWEST_ROWS:
             raise DataError(f"{len(log)} rows are too few to learn from; at least {FEWEST_ROWS} are needed")
         most = min(len(log), MOST_ROWS, _MOST_ENTRIES // log.states.shape[1])
-        self.all_units = units_of(log, most // FEWEST_UNITS)
-        units = first_rows(generator(self.seed, Stream.LOG_SPLIT).permutation(self.all_units), most)
-        self.rows, lengths = rows_of(units), units[:, 1] - units[:, 0]
-        self.unit = np.repeat(np.arange(len(units)), lengths)
-        self.fold = np.r_[self.unit, np.arange(len(units))] % FOLDS  # of each point
-        self._left = units[self.unit, 1] - self.rows
-        self.points = np.r_[log.states[self.rows], log.next_states[units[:, 1] - 1]].astype(np.float64)
-        ended = np.flatnonzero(log.terminated[units[:, 1] - 1])
-        self.points[len(self) + ended] = self.points[np.cumsum(lengths)[ended] - 1]  # whatever was logged there
+        self.all_segments = _segments(log, most // MIN_SEGMENTS)
+        segments = first_rows(generator(self.seed, Stream.LOG_SPLIT).permutation(self.all_segments), most)
+        self.rows, lengths = rows_of(segments), segments[:, 1] - segments[:, 0]
+        self.unit = np.repeat(np.arange(len(segments)), lengths)
+        self.row_fold, self.fold = self.unit % FOLDS, np.r_[self.unit, np.arange(len(segments))] % FOLDS
+        self._steps_left = segments[self.unit, 1] - self.rows
+        self.points = np.r_[log.states[self.rows], log.next_states[segments[:, 1] - 1]].astype(np.float64)
+        ended = np.flatnonzero(log.terminated[segments[:, 1] - 1])
+        self.points[len(self) + ended] = self.points[np.cumsum(lengths)[ended] - 1]  # ignore terminal states
         self.scaler = _scaler(self.points[: len(self)])
-        self.inputs = (self.scaler.largest * self.scaler(self.points)).astype(np.float32)
-        self._ahead = cache(self._looking_ahead)  # many candidates ask for the same
+        self.inputs = self.standardised(self.points).astype(np.float32)
+        self._cached = cache(self._n_step)  # many candidates use the same n
 
-        whole = self._ahead(len(self))
+        whole = self._cached(len(self))
         if whole.discounts.min() == 1:
             raise DataError("gamma is 1, but no episode terminates, so the values are not defined. Lower gamma.")
         self.level = float(whole.rewards.mean() / (1 - whole.discounts.mean()))
@@ -91,14 +106,24 @@ class Folded:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def _looking_ahead(self, most: int) -> Steps:
-        rewards, spans, last = self.log.ahead(self.rows, most, self.gamma, self._left)
-        ends = np.where(spans < self._left, np.arange(len(self)) + spans, len(self) + self.unit)
-        return Steps(rewards, np.where(self.log.terminated[last], 0.0, self.gamma**spans), ends, spans)
+    def standardised(self, states: Floats) -> Floats:
+        """Standardise states, and append a 1 to each."""
+        return self.scaler.largest * self.scaler(states)
 
-    def steps(self, most: int | None = None) -> Steps:
-        """Each row, followed for `most` steps or to the end of its unit, so that no fold sees another's rows."""
-        raw = self._ahead(most or len(self))
+    def _n_step(self, most: int) -> NStepBatch:
+        """The n-step transitions for n = `most`, with rewards in the log's units."""
+        log, spans = self.log, np.minimum(self._steps_left, most)
+        rewards = n_step_returns(log.rewards, log.steps_left, self.gamma, self.rows, spans)
+        points = np.where(spans < self._steps_left, np.arange(len(self)) + spans, len(self) + self.unit)
+        discounts = np.where(log.terminated[self.rows + spans - 1], 0.0, self.gamma**spans)
+        return NStepBatch(rewards, discounts, points, spans)
+
+    def steps(self, most: int | None = None) -> NStepBatch:
+        """The standardised n-step transitions for n = `most`, or by default the whole returns.
+
+        They stop at the end of a segment, so that no fold sees another's rows.
+        """
+        raw = self._cached(most or len(self))
         return raw._replace(rewards=(raw.rewards + (raw.discounts - 1) * self.level) / self.spread)
 
     @property
@@ -109,31 +134,34 @@ class Folded:
         return np.array([low * longest if low < 0 else low, high * longest if high > 0 else high])
 
     def raw(self, values: Floats) -> Floats:
+        """Convert standardised values to the units of the rewards."""
         return self.level + self.spread * values
 
     def clipped(self, values: Floats) -> Floats:
+        """Clip standardised values to `bounds`."""
         return np.clip(values, *(self.bounds - self.level) / self.spread)
 
-    def unseen(self, by_fold: Floats) -> Floats:
-        """From values indexed [fit, point], those of the fit that did not see each point."""
+    def out_of_fold(self, by_fold: Floats) -> Floats:
+        """Pick, from values indexed [fit, point], those of the fit that did not see each point."""
         return by_fold[self.fold, np.arange(len(self.fold))]
 
     def _test_functions(self) -> Floats:
         """An orthonormal basis of some smooth functions of the state."""
         rng, x = np.random.default_rng(0), self.inputs[: len(self), :-1].astype(np.float64)
         angles = x @ rng.normal(0, 1.5 / x.shape[1] ** 0.5, (x.shape[1], _TEST_FUNCTIONS))
-        waves = np.cos(angles + rng.uniform(0, 7, _TEST_FUNCTIONS))
-        basis, sizes, _ = np.linalg.svd(np.c_[waves, np.ones(len(x))], full_matrices=False)
+        features = np.cos(angles + rng.uniform(0, 7, _TEST_FUNCTIONS))
+        basis, sizes, _ = np.linalg.svd(np.c_[features, np.ones(len(x))], full_matrices=False)
         return basis[:, sizes > 1e-6 * sizes[0]]
 
-    def misses(self, values: Floats) -> Floats:
-        """The errors against returns, given V at the points. V completes a return that was cut off.
+    def errors(self, values: Floats) -> Floats:
+        """The errors against returns, given V at the points. A truncated return is bootstrapped from V.
 
-        Rows in no order have only their TD errors, which favour flat functions when the task is noisy. The noise is
-        averaged out by keeping the part of them that smooth functions of the state explain.
+        Unordered rows have only their TD errors, which favour flat functions when the task is noisy. Projecting them on
+        smooth functions of the state averages that noise out.
         """
         errors = self.steps().errors(values)
         return errors if self._basis is None else self._basis @ (self._basis.T @ errors)
 
     def score(self, values: Floats) -> float:
-        return self.spread * float(np.sqrt(np.mean(self.misses(values) ** 2)))
+        """The root mean square of `errors`, in the units of the rewards. Lower is better."""
+        return self.spread * float(np.sqrt(np.mean(self.errors(values) ** 2)))

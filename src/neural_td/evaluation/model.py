@@ -11,25 +11,38 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from neural_td.core.arrays import Flags, Floats, finite
+from neural_td.core.lstd import FourierFeatures
 from neural_td.core.network import Network
 from neural_td.core.scaling import InputScaler
 from neural_td.errors import DataError, DataWarning
 from neural_td.evaluation.neighbours import Neighbours
 from neural_td.evaluation.region import Region
-from neural_td.evaluation.waves import Waves
 from neural_td.pipeline.artifacts import load_arrays, save_arrays
 
-_PIECE = 4096
+_BATCH = 4096
 _NUMBERS = ("gain", "level", "spread", "gamma")
 _PARTS: dict[str, Any] = {"neighbours": Neighbours, "region": Region}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ValueModel:
-    """V(s) = level + spread · f(gain · scaler(s)), within `bounds`, where f adds up the mean of the networks, the
-    waves of LSTD and the neighbours' correction.
+    """A state-value function that `evaluate` learned, which takes raw observations.
 
-    `features` has the names of the log's columns. It is empty if they had none, or in a file of format version 1.
+    V(s) = level + spread · f(gain · scaler(s)), clipped to `bounds`. Here f is the sum of the networks' mean, the LSTD
+    fits and the neighbours' correction. Get one from `Evaluation.model` or `ValueModel.load`.
+
+    Attributes:
+        networks: The networks that TD trained.
+        scaler: Standardises an observation, appends a 1, and scales the result into the unit ball.
+        gain: The factor on the scaler's output.
+        level: The offset of the values, an estimate of the log's mean return.
+        spread: The scale of the values, an estimate of the returns' standard deviation.
+        gamma: The discount factor γ.
+        bounds: The lowest and highest return that the log's rewards allow.
+        waves: The LSTD fits, each linear in random Fourier features.
+        neighbours: The nearest-neighbour correction, or None if it did not help.
+        features: The names of the log's state columns. Empty if they had none, or in a file of format version 1.
+        region: Where the log's states lie, for `outside`. None in a file of format version 1.
     """
 
     networks: list[Network]
@@ -38,24 +51,20 @@ class ValueModel:
     level: float
     spread: float
     gamma: float
-    bounds: Floats  # the lowest and highest return that the log's rewards allow
-    waves: list[Waves] = field(default_factory=list)
+    bounds: Floats
+    waves: list[FourierFeatures] = field(default_factory=list)
     neighbours: Neighbours | None = None
     features: list[str] = field(default_factory=list)
     region: Region | None = None
 
     def _rows(self, observations: Any) -> tuple[Floats, bool]:
-        """One row for each observation, and whether a single one was given."""
+        """Convert observations to a 2-D array in the model's column order, and say whether a single one was given."""
         features = len(self.scaler.mean)
         if self.features and (hasattr(observations, "columns") or isinstance(observations, dict)):
             from neural_td.logs.states import named_states  # pandas is slow to load
 
             return named_states(observations, self.features)
-        if (
-            self.features
-            and features > 1
-            and all(name in getattr(observations, "keys", list)() for name in self.features)
-        ):
+        if len(self.features) > 1 and all(name in getattr(observations, "keys", list)() for name in self.features):
             observations = observations[self.features]  # a row of a DataFrame
         given = np.asarray(observations)
         rows = given.reshape(-1, 1) if features == 1 and given.ndim < 2 else np.atleast_2d(given)
@@ -64,19 +73,37 @@ class ValueModel:
         return rows, given.ndim == 0 or given.shape == (features,)
 
     def values_of(self, rows: Floats) -> Floats:
-        """`value` for a plain table of states, with no look at where they lie."""
+        """Predict values like `value`, but without matching names or warning of states far from the log.
+
+        Args:
+            rows: Raw observations, indexed [state, feature] in the model's order.
+
+        Returns:
+            The value of each row.
+
+        Raises:
+            ValueError: If an entry is not finite or is too large.
+        """
         values = np.zeros(len(rows))
-        for start in range(0, len(rows), _PIECE):
-            inputs = self.gain * self.scaler(finite("observations", rows[start : start + _PIECE], 2))
+        for start in range(0, len(rows), _BATCH):
+            inputs = self.gain * self.scaler(finite("observations", rows[start : start + _BATCH], 2))
             parts: list[Floats] = [each.value(inputs) / len(self.networks) for each in self.networks]
             parts += [each.value(inputs) for each in (*self.waves, self.neighbours) if each]
-            values[start : start + _PIECE] = sum(parts)
+            values[start : start + _BATCH] = sum(parts)
         return np.clip(self.level + self.spread * values, *self.bounds)
 
     def value(self, observations: ArrayLike) -> Floats:
-        """The value of each row of raw observations, or of one observation. A Discrete one goes in one-hot.
+        """Predict the value of each observation. States far outside the log give a `DataWarning`.
 
-        The columns of a DataFrame or a dict are matched by name. States far outside the log raise a warning.
+        Args:
+            observations: One raw observation, or a row for each of several. The columns of a DataFrame or a dict are
+                matched by name, and those of an array by position. A Discrete observation goes in one-hot.
+
+        Returns:
+            The value of each row, or one number for one observation.
+
+        Raises:
+            ValueError: If the columns do not match the model's features, or an entry is not finite or is too large.
         """
         rows, single = self._rows(observations)
         values = self.values_of(rows)
@@ -85,7 +112,17 @@ class ValueModel:
         return values[0] if single else values
 
     def outside(self, observations: ArrayLike) -> Flags:
-        """Which observations lie far from every state of the log, where a value is a guess."""
+        """Flag the observations that lie far from every state of the log, where a value is a guess.
+
+        Args:
+            observations: One raw observation or several, as for `value`.
+
+        Returns:
+            A flag for each row, true if it is far, or one flag for one observation.
+
+        Raises:
+            ValueError: If the columns do not match the model's features.
+        """
         rows, single = self._rows(observations)
         if self.region is None:  # a file of format version 1 knows only how far its states were from their mean
             far = np.linalg.norm((rows - self.scaler.mean) / self.scaler.spread, axis=1) > 1.5 * self.scaler.largest
@@ -94,7 +131,11 @@ class ValueModel:
         return far[0] if single else far
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write one .npz file of plain arrays, without pickle."""
+        """Write the model as one .npz file of plain arrays, without pickle. It holds some of the log's states.
+
+        Args:
+            path: The file to write. One that exists is replaced.
+        """
         header: dict[str, Any] = {"model": {key: getattr(self, key) for key in _NUMBERS}}
         header |= {"largest": self.scaler.largest, "features": self.features}
         arrays = {"mean": self.scaler.mean, "spread": self.scaler.spread, "bounds": self.bounds}
@@ -111,7 +152,17 @@ class ValueModel:
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
-        """Read a model's file, or the `model.npz` in a folder that `evaluate` wrote."""
+        """Read a model that `save` or `evaluate` wrote.
+
+        Args:
+            path: The model's file, or the folder that holds its `model.npz`.
+
+        Returns:
+            The model.
+
+        Raises:
+            ValueError: If the file holds no value model.
+        """
         file = Path(path, "model.npz") if Path(path).is_dir() else Path(path)
         if file.is_file() and not zipfile.is_zipfile(file):
             raise DataError(f"{file} is no model. Give the model.npz that evaluate wrote.")
@@ -132,7 +183,7 @@ class ValueModel:
             networks,
             InputScaler(arrays["mean"], arrays["spread"], header["largest"]),
             bounds=arrays["bounds"],
-            waves=list(map(Waves, arrays.get("frequencies", []), arrays.get("wave_weights", []))),
+            waves=list(map(FourierFeatures, arrays.get("frequencies", []), arrays.get("wave_weights", []))),
             features=header.get("features", []),
             **parts,
             **header["model"],
@@ -140,5 +191,6 @@ class ValueModel:
 
 
 def far_outside(count: int, total: int) -> str:
+    """The warning that `count` of `total` states lie far outside the log."""
     lie = "The state lies" if total == 1 else f"{count:,} of {total:,} states {'lies' if count == 1 else 'lie'}"
     return f"{lie} far outside the log that the model learned from, where a value is a guess."

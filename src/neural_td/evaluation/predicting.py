@@ -13,7 +13,10 @@ from neural_td.logs.states import read_states
 
 
 def predict(model_path: Path, file: Path, out: Path, obs: Sequence[str], overwrite: bool) -> int:
-    """Write a `value` for each row, with its place in the file and whether it is `outside` the log. Gives the count."""
+    """Write a CSV file with the `value` of each state in `file`, and return the number of rows.
+
+    Each row also has its position in `file`, and whether it is `outside` the log.
+    """
     if out.is_dir():
         raise DataError(f"{out} is a folder. Give --out the name of a CSV file.")
     if out.exists() and any(

@@ -1,4 +1,4 @@
-"""Where a log's states lie, so that a state far from them all can be flagged."""
+"""Detect out-of-distribution states: those far from every state of a log."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -6,24 +6,29 @@ from typing import Self
 import numpy as np
 
 from neural_td.core.arrays import Flags, Floats
+from neural_td.core.lstd import batches
 
-_LANDMARKS, _PROBES, _PIECE = 1000, 20_000, 4096
+_LANDMARKS, _PROBES = 1000, 20_000
 # A state may pass the logged range of a feature by this share of it, and be this many times as far from the
 # landmarks as the remotest logged states are.
 _BEYOND, _FARTHER = 0.25, 1.5
 
 
 def _distances(states: Floats, landmarks: Floats) -> Floats:
-    """From each state to the nearest landmark."""
+    """The distance from each state to its nearest landmark."""
     lengths, nearest = np.sum(landmarks**2, axis=1), []
-    for piece in np.split(states, range(_PIECE, len(states), _PIECE)):
-        nearest.append(np.min(lengths - 2 * piece @ landmarks.T, axis=1) + np.sum(piece**2, axis=1))
+    for batch in batches(states):
+        nearest.append(np.min(lengths - 2 * batch @ landmarks.T, axis=1) + np.sum(batch**2, axis=1))
     return np.sqrt(np.maximum(np.concatenate(nearest), 0))
 
 
 @dataclass(frozen=True, eq=False)
 class Region:
-    """Landmarks are logged states, with each feature's range scaled to 1. They show the holes within those ranges."""
+    """The part of the state space that a log covers. The fields' names are part of `model.npz`.
+
+    `low` and `high` are each feature's range. `landmarks` are logged states, with those ranges scaled to 1, and show
+    the holes within them. `reach` is the largest distance from a sampled state to its nearest landmark.
+    """
 
     low: Floats
     high: Floats
@@ -32,7 +37,7 @@ class Region:
 
     @classmethod
     def of(cls, states: Floats) -> Self:
-        """Each landmark is the state that is farthest from those before it."""
+        """Fit to logged states, choosing the landmarks by farthest-point sampling."""
         low, high = states.min(axis=0).astype(np.float64), states.max(axis=0).astype(np.float64)
         probes = (states[:: 1 + len(states) // _PROBES] - low) / np.where(high > low, high - low, 1)
         gaps, chosen, lengths = np.full(len(probes), np.inf), list[int](), np.sum(probes**2, axis=1)
@@ -42,6 +47,7 @@ class Region:
         return cls(low, high, probes[chosen], float(np.sqrt(max(gaps.max(), 0))))
 
     def outside(self, states: Floats) -> Flags:
+        """Flag the states that are well outside a feature's range, or far from every landmark."""
         span = np.where(self.high > self.low, self.high - self.low, 1)
         margin = np.where(self.high > self.low, _BEYOND * span, 1e-6 * (1 + np.abs(self.low)))
         beyond = ((states < self.low - margin) | (states > self.high + margin)).any(axis=1)

@@ -1,4 +1,4 @@
-"""What `evaluate` found, and its files."""
+"""The result of `evaluate`, and the files that it is saved as."""
 
 import math
 from dataclasses import dataclass, field
@@ -13,6 +13,7 @@ import pandas as pd
 
 from neural_td.analysis.wording import counted, number
 from neural_td.core.arrays import Floats
+from neural_td.core.returns import discounted_returns
 from neural_td.errors import DataError
 from neural_td.evaluation.model import ValueModel
 from neural_td.files import write_json, write_text, writing_together
@@ -24,7 +25,7 @@ _NEARLY_COMPLETE = 0.05
 
 
 def check_folder(out: Path, overwrite: bool, source: Path | None) -> None:
-    """`source` is the log's file, which no output may replace."""
+    """Raise a `DataError` unless the results can be written to `out` without replacing `source`, the log."""
     if file := next((each for each in (out, *out.parents) if each.exists() and not each.is_dir()), None):
         raise DataError(f"{file} is a file, and the output needs a folder")
     for path in (out / name for name in FILES):
@@ -36,8 +37,8 @@ def check_folder(out: Path, overwrite: bool, source: Path | None) -> None:
         raise DataError(f"{out} already holds files. Choose another folder, or pass --overwrite (overwrite=True).")
 
 
-def _range(low: float, high: float, *others: float) -> list[str]:
-    """With as many digits as tell the two ends apart, up to six."""
+def _format_interval(low: float, high: float, *others: float) -> list[str]:
+    """Format an interval's ends, and other numbers, with as many digits as tell the ends apart, up to six."""
     size, gap = max(abs(low), abs(high), 1e-300), high - low
     digits = min(6, max(3, 2 + math.ceil(math.log10(size / gap)))) if gap > 1e-9 * size else 4
     return [number(each, digits) for each in (low, high, *others)]
@@ -45,49 +46,60 @@ def _range(low: float, high: float, *others: float) -> list[str]:
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """`values` has one entry per input row, in order.
+    """The result of `evaluate`: a value function, the policy's value, and estimates of their errors.
 
-    `errors` has a row for the model (`neural TD`), for `LSTD` alone and for a `constant`, each scored on episodes that
-    it did not see: `rms_error` against logged returns with its interval, and `td_error`. `coverage` is the share of
-    all rows whose return is known; the RMS error is NaN where none is.
+    Attributes:
+        model: The learned value function.
+        values: The model's value for each input row, in order.
+        errors: A table with a row for the model (`neural TD`), for `LSTD` alone and for a `constant`, each scored on
+            episodes that it did not see. `rms_error` is against logged returns, with a 95% interval from `ci_low` to
+            `ci_high`, and `td_error` is the RMS one-step TD error.
+        coverage: The share of all rows whose return is known. If it is 0, `rms_error` is NaN.
+        details: Intermediate results for the report. Its keys may change between versions.
     """
 
     model: ValueModel
     values: Floats = field(repr=False)
     errors: pd.DataFrame
     coverage: float
-    details: dict[str, Any] = field(repr=False)  # for the report
+    details: dict[str, Any] = field(repr=False)
 
     @property
     def columns(self) -> str:
-        """Which of the log's columns were used, and which ignored."""
+        """A sentence that says which of the log's columns were used, and which ignored."""
         return self.details["log"].source.columns
 
     @property
     def warnings(self) -> list[str]:
-        return [*self.details["log"].source.warnings, *self.details["doubts"]]
+        """The messages of all warnings about the log and about the estimates."""
+        return [*self.details["log"].source.warnings, *self.details["warnings"]]
 
     @cached_property
     def numbers(self) -> dict[str, Any]:
-        """What `summary.json` holds. A number that the log cannot give is None."""
-        log, start, trust, gamma = *(self.details[key] for key in ("log", "start", "trust")), self.model.gamma
-        firsts = np.r_[0, log.ends[:-1]]
+        """The contents of `summary.json`, such as `start_value`, `ci_low`, `ci_high` and `value_error`.
+
+        A number that the log cannot give is None.
+        """
+        log, start, accuracy = (self.details[key] for key in ("log", "start", "accuracy"))
         found = dict(zip(("start_value", "ci_low", "ci_high"), start.interval if start else [np.nan] * 3, strict=True))
-        complete = start and start.unlogged <= _NEARLY_COMPLETE
-        found["mean_logged_return"] = log.onward(gamma)[firsts].mean() if complete else np.nan
-        found["mean_undiscounted_return"] = log.rewards.sum() / len(firsts) if start else np.nan
-        found |= {"value_error": trust.error, "value_error_at_most": trust.at_most, "value_spread": trust.spread}
+        returns = discounted_returns(log.rewards, log.steps_left, self.model.gamma)[log.starts]
+        found["mean_logged_return"] = returns.mean() if start and start.unlogged <= _NEARLY_COMPLETE else np.nan
+        found["mean_undiscounted_return"] = log.rewards.sum() / len(returns) if start else np.nan
+        found |= {f"value_{name}": getattr(accuracy, name) for name in ("error", "error_at_most", "spread")}
         plain = {key: float(value) if np.isfinite(value) else None for key, value in found.items()}
-        counts = {"gamma": gamma, "rows": len(log), "episodes": len(firsts) if start else None}
-        return {"format_version": FORMAT_VERSION} | plain | counts | {"noisy": trust.noisy, "warnings": self.warnings}
+        counts = {"gamma": self.model.gamma, "rows": len(log), "episodes": len(returns) if start else None}
+        return dict(format_version=FORMAT_VERSION, **plain, **counts, noisy=accuracy.noisy, warnings=self.warnings)
 
     @property
     def headline(self) -> str:
+        """Text that gives the policy's value with its interval, or the mean value if start states are unknown."""
         found, gamma = SimpleNamespace(**self.numbers), f"at γ = {self.model.gamma:g}"
         if found.start_value is None:
             mean = number(float(np.nanmean(self.values)), 4)
             return f"Under the policy that made this log, the logged states have a mean value of {mean} {gamma}."
-        low, high, value, logged = _range(found.ci_low, found.ci_high, found.start_value, found.mean_logged_return)
+        low, high, value, logged = _format_interval(
+            found.ci_low, found.ci_high, found.start_value, found.mean_logged_return
+        )
         episodes = counted(found.episodes, "episode")
         beside = f"The mean logged return of its {episodes}, with that discount, is {logged}."
         if found.mean_logged_return is None:
@@ -96,21 +108,32 @@ class Evaluation:
 
     @property
     def trust(self) -> str:
-        trust = self.details["trust"]
-        error, most, spread = (number(each, 2) for each in (trust.error, trust.at_most, trust.spread))
+        """Text that says how far a single state's value may be off."""
+        accuracy = self.details["accuracy"]
+        error, most, spread = (number(each, 2) for each in (accuracy.error, accuracy.error_at_most, accuracy.spread))
         lead, beside = "A single state's value is off by", f"The values themselves vary by {spread}."
-        if math.isnan(trust.at_most):
+        if math.isnan(accuracy.error_at_most):
             return f"{lead} at least {error} (RMS), which is how much five fits disagree. {beside}"
-        if not trust.noisy:
+        if not accuracy.noisy:
             return f"{lead} about {most} (RMS), judged by unseen returns, which show little noise. {beside}"
         return f"{lead} roughly {error} (RMS). With the noise of single returns left in, that is {most}. {beside}"
 
     @property
     def summary(self) -> str:
+        """`headline` and `trust` on two lines, as the command prints them."""
         return f"{self.headline}\n{self.trust}"
 
     def save(self, out: str | PathLike[str], *, overwrite: bool = False) -> None:
-        """Write `values.csv`, `model.npz`, `summary.json` and `report.html`, all or none. Other files stay."""
+        """Write `values.csv`, `model.npz`, `summary.json` and `report.html`, all or none. Other files stay.
+
+        Args:
+            out: The folder to write to. It is created if it is missing.
+            overwrite: Whether to write into a folder that already holds files.
+
+        Raises:
+            ValueError: If the folder holds files and `overwrite` is false, if an output would replace the log, or if a
+                file or folder is in the way.
+        """
         from neural_td.evaluation.page import page  # matplotlib is slow to load
 
         check_folder(folder := Path(out), overwrite, self.details["path"])

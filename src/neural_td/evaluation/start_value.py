@@ -1,7 +1,7 @@
 """The policy's value: the mean value of the states in which its episodes start, with a 95% interval.
 
-The model's value of those states is corrected by its TD errors, each weighted by how much of the discounted future
-lies at that row. The model's error then cancels to first order, and episodes are independent terms of a sum.
+The estimate is doubly robust. The model's value of those states is corrected by its TD errors, each weighted by the
+row's discounted occupancy. The model's error then cancels to first order, and episodes are independent terms of a sum.
 """
 
 from collections.abc import Iterator
@@ -10,82 +10,84 @@ from typing import NamedTuple
 import numpy as np
 
 from neural_td.analysis.statistics import Interval, t_quantile
-from neural_td.core.arrays import Floats, Indices
+from neural_td.core.arrays import Floats
+from neural_td.core.lstd import batches, fourier_features
 from neural_td.evaluation import lstd
-from neural_td.evaluation.data import FEWEST_UNITS, Folded
-from neural_td.evaluation.waves import wave_features
+from neural_td.evaluation.data import MIN_SEGMENTS, KFoldData
 
-_WAVES, _RIDGE, _PIECE = 128, 1e-5, 65536
-# Weights that follow the state are used only if they narrow the interval to this share, and agree with those that
-# follow the time. They assume that the state is all that matters to the future.
+_FEATURES, _RIDGE, _BATCH = 128, 1e-5, 65536
+# Weighting rows by state occupancy assumes that the state is Markov. So it replaces weighting by γ^t only if it narrows
+# the interval to this share, and the two estimates agree.
 _NARROWER = 0.85
 
 
 class StartValue(NamedTuple):
+    """The estimated value of the policy, and how it was obtained."""
+
     interval: Interval
-    by_state: bool  # whether rows were weighted by their state, and not by their time
+    by_state: bool  # whether rows were weighted by state occupancy, and not by γ^t
     unlogged: float  # the share of the discounted future that lies past the ends of the episodes
 
 
 class _Estimate(NamedTuple):
+    """An estimate whose error is a sum of independent terms."""
+
     value: float
-    terms: Floats  # each unit's part in its error
+    terms: Floats  # each segment's contribution to its error
     least_variance: float = 0.0
 
     @property
     def half_width(self) -> float:
-        """Where a few units make most of the variance, there are fewer degrees of freedom."""
+        """Half the width of the 95% interval, with fewer degrees of freedom if a few segments make most of the
+        variance.
+        """
         squares, count = self.terms**2, len(self.terms)
         freedom = np.clip(3 * squares.sum() ** 2 / max(np.sum(squares**2), 1e-300), 3, count)
         return float(t_quantile(freedom) * np.sqrt(max(squares.sum() * count / (count - 1), self.least_variance)))
 
 
-def _occupancies(data: Folded, view: Floats, origins: list[tuple[Floats, Floats]]) -> Floats:
-    """For states with weights, each row's share of the discounted time that follows them, indexed [row, origin].
+def _occupancies(data: KFoldData, transform: Floats, origins: list[tuple[Floats, Floats]]) -> Floats:
+    """Each row's discounted occupancy from each origin, indexed [row, origin]. An origin is states and their weights.
 
-    These solve LSTD's equations, transposed.
+    The occupancies are linear in Fourier features, and solve LSTD's equations, transposed.
     """
-    frequencies = lstd.frequencies_for(view, 1.0, _WAVES, data.seed)
+    frequencies = lstd.draw_frequencies(transform, 1.0, _FEATURES, data.seed)
 
     def features(states: Floats) -> Iterator[Floats]:
-        pieces = np.split(states, range(_PIECE, len(states), _PIECE))
-        return (wave_features(data.scaler.largest * data.scaler(each), frequencies) for each in pieces)
+        return (fourier_features(data.standardised(each), frequencies) for each in batches(states, _BATCH))
 
-    matrix = lstd.equations(data, frequencies, np.arange(len(data)))[0] + lstd.penalty(data, _WAVES, _RIDGE)
-    means = np.zeros((_WAVES, len(origins)))
-    for column, (states, weights) in enumerate(origins):
-        for part, x in zip(np.split(weights, range(_PIECE, len(weights), _PIECE)), features(states), strict=True):
-            means[:, column] += part @ x
-    solved = np.linalg.solve(matrix.T, means)
+    matrix = lstd.equations(data, frequencies, np.arange(len(data)))[0] + lstd.ridge_penalty(data, _FEATURES, _RIDGE)
+    means = [sum(map(np.matmul, batches(weights, _BATCH), features(states))) for states, weights in origins]
+    solved = np.linalg.solve(matrix.T, np.transpose(means))
     return np.concatenate([x @ solved for x in features(data.log.states)]) * len(data) / len(data.log)
 
 
-def start_value(data: Folded, view: Floats, values: Floats, next_values: Floats) -> StartValue:
-    """Given V at each row of the log and at its next state, from fits that did not see the row."""
-    log, units = data.log, data.all_units[:, 0]
-    starts: Indices = np.r_[0, log.ends[:-1]]
+def start_value(data: KFoldData, transform: Floats, values: Floats, next_values: Floats) -> StartValue:
+    """Estimate the policy's value, given out-of-fold values at each row of the log and at its next state."""
+    log, starts = data.log, data.log.starts
     discounts = data.gamma * ~log.terminated
     td_errors, lasts = log.rewards + discounts * next_values - values, log.ends - 1
-    by_time = data.gamma ** (np.arange(len(log)) - np.repeat(starts, log.ends - starts)) / len(starts)
+    by_time = data.gamma ** (np.arange(len(log)) - np.repeat(starts, log.lengths)) / len(starts)
     unlogged = (by_time * discounts)[lasts]
     cut_off = np.where(log.terminated[lasts, None], log.states[lasts], log.next_states[lasts])
     origins = [(log.states[starts], np.full(len(starts), 1 / len(starts))), (cut_off, unlogged)]
-    by_state, afterwards = _occupancies(data, view, origins).T
+    by_state, afterwards = _occupancies(data, transform, origins).T
 
     def corrected(weights: Floats) -> _Estimate:
+        """The model's mean value of the start states, plus the weighted sum of its TD errors."""
         correction, first = weights @ td_errors, values[starts].mean()
         terms = weights * (td_errors - (1 - discounts) * correction)
         terms[starts] += (values[starts] - first) / len(starts)
-        # With few episodes one stretch may hold nearly all the weight. Then each row counts as a term of its own.
-        by_rows = float(np.sum((weights * td_errors) ** 2)) if len(starts) < FEWEST_UNITS else 0.0
-        return _Estimate(float(first + correction), np.add.reduceat(terms, units), by_rows)
+        # With few episodes one segment may hold nearly all the weight. Then each row counts as a term of its own.
+        by_rows = float(np.sum((weights * td_errors) ** 2)) if len(starts) < MIN_SEGMENTS else 0.0
+        return _Estimate(float(first + correction), np.add.reduceat(terms, data.all_segments[:, 0]), by_rows)
 
-    timed, stated = corrected(by_time + afterwards), corrected(by_state)
-    gap = _Estimate(timed.value - stated.value, timed.terms - stated.terms)
-    doubted = abs(gap.value) > max(1.5 * gap.half_width, 0.5 * timed.half_width, 0.01 * data.spread)
-    use_states = not doubted and stated.half_width < _NARROWER * timed.half_width
-    value, half = (stated if use_states else timed).value, (stated if use_states else timed).half_width
+    by_gamma, by_visits = corrected(by_time + afterwards), corrected(by_state)
+    gap = _Estimate(by_gamma.value - by_visits.value, by_gamma.terms - by_visits.terms)
+    disagree = abs(gap.value) > max(1.5 * gap.half_width, 0.5 * by_gamma.half_width, 0.01 * data.spread)
+    use_states = not disagree and by_visits.half_width < _NARROWER * by_gamma.half_width
+    chosen = by_visits if use_states else by_gamma
     # Past the time limits nothing checks the weights, so what they changed there counts as one more standard error.
-    half = float(np.hypot(half, 2 * afterwards @ td_errors))
+    value, half = chosen.value, float(np.hypot(chosen.half_width, 2 * afterwards @ td_errors))
     interval = Interval(*np.clip([value, value - half, value + half], *data.bounds).tolist())
     return StartValue(interval, bool(use_states), float(unlogged.sum()))

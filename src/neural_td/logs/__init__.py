@@ -1,4 +1,4 @@
-"""Transitions that the user logged. A reader gives the pieces of a table, which become `Rows` and then a `Log`."""
+"""Read logged transitions. A reader yields the chunks of a table, which become `Rows` and then a `Log`."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -10,12 +10,13 @@ from neural_td.errors import DataError
 from neural_td.logs import arrays, tables
 from neural_td.logs.log import Log
 from neural_td.logs.resets import without_resets
-from neural_td.logs.rows import Rows, gathered
+from neural_td.logs.rows import Rows, gather_rows
 
 __all__ = ["Log", "pieces_of", "read_log"]
 
 
 def _folder(path: Path) -> Iterator[pd.DataFrame]:
+    """Read a folder that holds a Minari dataset or Parquet files."""
     if data := arrays.minari_data(path):
         return arrays.read_minari(data)
     if not tables.parquet_parts(path):
@@ -23,7 +24,8 @@ def _folder(path: Path) -> Iterator[pd.DataFrame]:
     return tables.read_parquet(path)
 
 
-def pieces_of(path: Path, read_arrays: arrays.Reader) -> Iterator[pd.DataFrame]:
+def read_chunks(path: Path, read_arrays: arrays.Reader) -> Iterator[pd.DataFrame]:
+    """Read a file or folder in chunks, with the reader for its format. `read_arrays` is for NPZ and HDF5."""
     if not path.exists():
         raise DataError("there is no such file")
     if path.is_dir():
@@ -43,12 +45,15 @@ def pieces_of(path: Path, read_arrays: arrays.Reader) -> Iterator[pd.DataFrame]:
 
 
 def read_log(data: Path | pd.DataFrame | Transitions, obs: Sequence[str] = ()) -> Log:
-    """`obs` names the state's columns, if they are not to be found by their names."""
+    """Read a log, leave out the rows that cross a reset, and order the rest as episodes.
+
+    `obs` names the state's columns, if they cannot be found by their names.
+    """
     if isinstance(data, Transitions):
         return without_resets(Rows.of(data))
     if isinstance(data, pd.DataFrame):
-        return without_resets(gathered(tables.read_frame(data), obs))
+        return without_resets(gather_rows(tables.read_frame(data), obs))
     try:
-        return without_resets(gathered(pieces_of(data, arrays.transitions(obs)), obs))
+        return without_resets(gather_rows(read_chunks(data, arrays.transitions_reader(obs)), obs))
     except DataError as error:
         raise DataError(f"{data}: {error}") from None

@@ -1,4 +1,4 @@
-"""Turn a column's cells into numbers, flags or ids, or say which cell is wrong."""
+"""Parse a table's cells as numbers, flags or ids, or say which cell is wrong."""
 
 from typing import Any
 
@@ -11,40 +11,41 @@ from neural_td.core.arrays import LARGEST, Flags, Floats, Indices
 from neural_td.errors import DataError
 
 _NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?"
-_NOTHING = ("", "nan", "na", "n/a", "#n/a", "<na>", "none", "null", "-", "[]")
-_A_NUMBER = f"Give a number within ±{LARGEST:g}, with no thousands marks."
+_MISSING = ("", "nan", "na", "n/a", "#n/a", "<na>", "none", "null", "-", "[]")
+_NUMBER_ADVICE = f"Give a number within ±{LARGEST:g}, with no thousands marks."
 
 
-def fault(column: pd.Series, bad: Flags, remedy: str) -> str:
-    """About the first bad cell. The name of the column's index says what its entries count."""
+def cell_error(column: pd.Series, bad: Flags, remedy: str) -> str:
+    """An error message that locates the first `bad` cell. The index's name is its unit, such as line or row."""
     place, cell = column.index[bad.argmax()], column.iloc[bad.argmax()]
     found = "is empty or NaN" if np.all(pd.isna(cell)) else f"holds {str(cell)[:40]!r}"
     within = "".join(f"{key} {value}, " for key, value in column.attrs.get("place", {}).items())
     return f"{within}{column.index.name} {place:,}, column {column.name} {found}. {remedy}"
 
 
-def _refuse(column: pd.Series, bad: Flags, remedy: str) -> None:
+def _reject(column: pd.Series, bad: Flags, remedy: str) -> None:
+    """Raise a `DataError` if any cell is `bad`."""
     if bad.any():
-        raise DataError(fault(column, bad, remedy))
+        raise DataError(cell_error(column, bad, remedy))
 
 
 def _as_text(column: pd.Series) -> pd.Series:
     return column.astype(pd.StringDtype("pyarrow")).fillna("").str.strip()
 
 
-def _converted(text: pd.Series) -> Floats:
-    """NaN where there is no number."""
+def _parse_floats(text: pd.Series) -> Floats:
+    """Parse text as floats, with NaN where it is not a number."""
     numbers = text.where(text.str.fullmatch(_NUMBER)).str.removeprefix("+")
     return compute.cast(pyarrow.array(numbers), pyarrow.float64()).to_numpy(zero_copy_only=False)
 
 
 def _lists(column: pd.Series) -> Any:
-    """The cells as Arrow's lists, if they are lists, or text as Python and NumPy print those. Else None."""
+    """The cells as Arrow lists, if they hold lists or lists as Python and NumPy print them. Otherwise None."""
     filled = column.dropna()
     first = filled.iloc[0] if len(filled) else None
     if isinstance(first, str) and first.strip().startswith(("[", "(")):
         inside = _as_text(column).str.lower().str.replace(r"np\.\w+\(|[\[\](),]", " ", regex=True).str.strip()
-        return compute.utf8_split_whitespace(pyarrow.array(inside.mask(inside.isin(_NOTHING))))
+        return compute.utf8_split_whitespace(pyarrow.array(inside.mask(inside.isin(_MISSING))))
     if not isinstance(first, list | tuple | np.ndarray):
         return None
     if np.ndim(first[0] if len(first) else 0):
@@ -56,15 +57,20 @@ def _lists(column: pd.Series) -> Any:
 
 
 class Cells:
-    """Reads the cells of one log. What `1.200` means follows from the file's other numbers, so `finish` decides."""
+    """The parser of one log's cells.
+
+    Whether `1.200` has a decimal point or a thousands separator follows from the file's other numbers. So call `finish`
+    after the last chunk.
+    """
 
     def __init__(self) -> None:
-        self._decimal_marks: set[str] = set()  # those seen where they can mean nothing else
-        self._doubts: dict[str, str] = {}  # for a mark, the first cell in which it may group thousands
+        self._decimal_marks: set[str] = set()  # marks seen where they cannot be thousands separators
+        self._ambiguous: dict[str, str] = {}  # for each mark, an error about its first ambiguous cell
         self._whole_numbers_beside_points = False
         self._ids: dict[str, int] = {}
 
     def _note_marks(self, column: pd.Series, text: pd.Series) -> None:
+        """Record where a point or a comma must mark decimals, and where it might separate thousands."""
         for mark, name in {".": "point", ",": "comma"}.items():
             grouped = text.str.fullmatch(rf"[-+]?[1-9]\d{{0,2}}[{mark}]\d{{3}}").to_numpy(bool)
             if (text.str.contains(mark, regex=False).to_numpy(bool) & ~grouped).any():
@@ -72,72 +78,76 @@ class Cells:
             if grouped.any():
                 remedy = f"That {name} could mark decimals or thousands. Save numbers with no thousands marks"
                 remedy += ", and with commas between the fields."
-                self._doubts.setdefault(mark, fault(column, grouped, remedy))
+                self._ambiguous.setdefault(mark, cell_error(column, grouped, remedy))
                 self._whole_numbers_beside_points |= mark == "." and bool(text.str.fullmatch(r"[-+]?\d+").any())
 
     def finish(self) -> None:
-        if "," in self._doubts and self._decimal_marks != {","}:
-            raise DataError(self._doubts[","])
+        """Raise a `DataError` if a point or a comma that was read as a decimal mark may separate thousands."""
+        if "," in self._ambiguous and self._decimal_marks != {","}:
+            raise DataError(self._ambiguous[","])
         unexplained = self._whole_numbers_beside_points and not self._decimal_marks
-        if "." in self._doubts and ("," in self._decimal_marks or unexplained):
-            raise DataError(self._doubts["."])
+        if "." in self._ambiguous and ("," in self._decimal_marks or unexplained):
+            raise DataError(self._ambiguous["."])
 
     def _parsed(self, column: pd.Series) -> Floats:
-        """NaN where a cell is empty, and infinite where it holds something other than a number."""
+        """Parse a column of scalars: NaN where a cell is empty, and infinity where it is not a number."""
         if pd.api.types.is_numeric_dtype(column):
             return column.to_numpy(np.float64, na_value=np.nan)
         text = _as_text(column).str.lower().str.replace("−", "-").replace({"true": "1", "false": "0"})
         if column.attrs.get("decimal_comma"):
             self._note_marks(column, text)
             text = text.str.replace(",", ".")
-        values = _converted(text)
-        return np.where(np.isnan(values) & ~text.isin(_NOTHING).to_numpy(bool), np.inf, values)
+        values = _parse_floats(text)
+        return np.where(np.isnan(values) & ~text.isin(_MISSING).to_numpy(bool), np.inf, values)
 
     def _table(self, column: pd.Series) -> Floats:
-        """A row for each cell: its one number, or those of its list."""
+        """Parse a column as a 2-D array, with a row for each cell: its one number, or those of its list."""
         if (lists := _lists(column)) is None:
             return self._parsed(column)[:, None]
         lengths = compute.list_value_length(lists).fill_null(0).to_numpy()
         width = int(lengths[(lengths > 0).argmax()]) or 1
-        _refuse(column, ~np.isin(lengths, (0, width)), f"Give {width} numbers, as the first row does.")
+        _reject(column, ~np.isin(lengths, (0, width)), f"Give {width} numbers, as the first row does.")
         table = np.full((len(column), width), np.nan)
         table[lengths > 0] = self._parsed(compute.list_flatten(lists).to_pandas()).reshape(-1, width)
         return table
 
     def states(self, column: pd.Series) -> Floats:
+        """Parse a column of numbers or lists, in which every entry must be present and finite."""
         table = self._table(column)
         cell = column.iloc[0]
         packed = isinstance(cell, bytes) or (isinstance(cell, str) and cell.startswith("BCJNG"))  # LZ4, in Base64
-        remedy = "That is a packed pickle. With RLlib, set output_compress_columns=[]." if packed else _A_NUMBER
+        remedy = "That is a packed pickle. With RLlib, set output_compress_columns=[]." if packed else _NUMBER_ADVICE
         if not (usable := np.abs(table) <= LARGEST).all():
-            _refuse(
+            _reject(
                 column,
                 (_as_text(column) == column.name).to_numpy(bool),
                 "That repeats the header. Keep only the first.",
             )
-        _refuse(column, np.logical_not(usable.all(axis=1)), remedy)
+        _reject(column, np.logical_not(usable.all(axis=1)), remedy)
         return table
 
     def next_states(self, column: pd.Series, terminated: Flags) -> Floats:
-        """NaN where there is none. After a termination anything may stand there."""
+        """Parse a column of next states, with NaN where one is missing. After a termination any value is accepted."""
         table = self._table(column)
         unusable = np.abs(table) > LARGEST
-        _refuse(column, np.logical_and(unusable.any(axis=1), ~terminated), _A_NUMBER)
+        _reject(column, np.logical_and(unusable.any(axis=1), ~terminated), _NUMBER_ADVICE)
         return np.where(unusable, np.nan, table)
 
     def numbers(self, column: pd.Series) -> Floats:
+        """Parse a column with one finite number in each cell."""
         table = self.states(column)
-        _refuse(column, np.full(len(table), table.shape[1] > 1), "Give one number.")
+        _reject(column, np.full(len(table), table.shape[1] > 1), "Give one number.")
         return table[:, 0]
 
     def flags(self, column: pd.Series) -> Flags:
+        """Parse a column of true, false, 1 or 0."""
         table = self._table(column)
-        _refuse(column, ~np.isin(table[:, 0], (0, 1)) | (table.shape[1] > 1), "Give true, false, 1 or 0.")
+        _reject(column, ~np.isin(table[:, 0], (0, 1)) | (table.shape[1] > 1), "Give true, false, 1 or 0.")
         return table[:, 0] == 1
 
     def ids(self, column: pd.Series) -> Indices:
-        """A number for each distinct text."""
+        """Map each distinct text to an integer, the same one in all chunks."""
         codes, found = pd.factorize(column, use_na_sentinel=False)
         names = ["" if pd.isna(each) else str(each).strip() for each in found]
-        _refuse(column, np.array([not name for name in names])[codes], "Name it in every row.")
+        _reject(column, np.array([not name for name in names])[codes], "Name it in every row.")
         return np.array([self._ids.setdefault(name, len(self._ids)) for name in names])[codes]

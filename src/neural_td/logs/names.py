@@ -1,4 +1,4 @@
-"""Which columns of a table hold what, by the names that the field and its users give them."""
+"""Find the role of each column of a table from its name."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -7,7 +7,7 @@ from typing import Self
 
 from neural_td.errors import DataError
 
-# Of several names for one role, the first that is there is used.
+# The accepted column names for each role. If a table has several, the first in this list is used.
 ROLES = {
     "reward": ("reward", "rewards", "rew", "r"),
     "terminated": ("terminated", "terminateds", "terminations", "termination", "terminals", "terminal", "is_terminal"),
@@ -24,35 +24,30 @@ ROLES = {
         "traj_id",
     ),
     "env": ("env", "env_id", "env_index", "env_idx"),
-    "step": (
-        "step",
-        "t",
-        "timestep",
-        "time_step",
-        "step_index",
-        "frame_index",
-    ),  # only to check an order that we rely on
+    # The step is read only to check the rows' order, when next states are taken from the following rows.
+    "step": ("step", "t", "timestep", "time_step", "step_index", "frame_index"),
 }
 _STATE = ("obs", "observation", "observations", "state", "states")
 _NEXT = ("next_{}", "{}_next", "new_{}", "next{}")
-# These may have a column for the next step too, and are still no part of the state.
+# These are not part of the state, even if they have a column for the next step too.
 _NO_STATE = r"(action|act|reward|done|terminated|truncated|value|episode)s?(_?\d+)?|a"
 
 
-def spelt(name: object) -> str:
-    """A name without its letter case, and whatever divides its words."""
+def canonical(name: object) -> str:
+    """A name in lower case, with underscores in place of spaces and hyphens."""
     return re.sub(r"[\s-]+", "_", str(name).strip().lower())
 
 
 def shortened(names: Iterable[str], most: int = 12) -> str:
+    """Join names for a message, shortening long names and lists of more than `most`."""
     shown = [name if len(name) <= 40 else f"{name[:40]}…" for name in names]
     if len(shown) <= most:
         return ", ".join(shown)
     return f"{', '.join(shown[: most - 1])}, … {shown[-1]} ({len(shown):,} in all)"
 
 
-def _partner(name: str, names: Sequence[str]) -> str | None:
-    """The column with this one's next value."""
+def _next_column(name: str, names: Sequence[str]) -> str | None:
+    """The name of the column that holds this one's value at the next step, or None."""
     stems = [name, *(_STATE if name in _STATE else ())]
     forms = [form.format(stem) for stem in stems for form in _NEXT]
     if numbered := re.fullmatch(r"(.+)(_\d+)", name):
@@ -61,17 +56,18 @@ def _partner(name: str, names: Sequence[str]) -> str | None:
 
 
 def _numbered(stem: str, names: Sequence[str]) -> list[str]:
-    """`stem_0`, `stem_1`, … or from 1, with any that are missing."""
+    """The names `stem_0`, `stem_1`, … (or from 1) up to the highest that is present, missing ones included."""
     found = [int(match[2]) for name in names if (match := re.fullmatch(rf"(next_)?{stem}_(\d{{1,4}})", name))]
     return [f"{stem}_{i}" for i in range(min(1, *found), max(found) + 1)] if found else []
 
 
 def _paired(names: Sequence[str]) -> list[str]:
-    return [name for name in names if _partner(name, names) and not re.fullmatch(_NO_STATE, name)]
+    """The columns that have a column for the next step too, and could be part of the state."""
+    return [name for name in names if _next_column(name, names) and not re.fullmatch(_NO_STATE, name)]
 
 
 def state_names(names: Sequence[str]) -> list[str]:
-    """`obs_0`, … if they are there; else each X beside a next X; else what is called a state."""
+    """The state's columns: `obs_0`, … if present; else each X that has a next X; else those called a state."""
     numbered = [_numbered(stem, names) for stem in _STATE]
     whole = [name for name in _STATE if name in names][:1]
     usual = next(filter(None, [whole, *numbered]), [])
@@ -83,7 +79,10 @@ def state_names(names: Sequence[str]) -> list[str]:
 
 @dataclass(frozen=True)
 class Layout:
-    """Positions in `names`. `next_state` is empty if the table has no such columns."""
+    """Which columns hold the state, the next state and each of `ROLES`, as positions in `names`.
+
+    `next_state` is empty if the table has no such columns.
+    """
 
     names: list[str]
     state: list[int]
@@ -92,15 +91,16 @@ class Layout:
 
     @classmethod
     def of(cls, header: Iterable[object], obs: Sequence[str] = ()) -> Self:
+        """Find the layout of a header, or raise a `DataError` if a column is missing, repeated or ambiguous."""
         given = [str(name).strip() for name in header]
-        names, found = list(map(spelt, given)), f"Found: {shortened(filter(None, given), 20)}"
-        state = list(dict.fromkeys(map(spelt, obs))) or state_names(names)
+        names, found = list(map(canonical, given)), f"Found: {shortened(filter(None, given), 20)}"
+        state = list(dict.fromkeys(map(canonical, obs))) or state_names(names)
         if not state:
             raise DataError(
                 "no columns look like a state. Call them obs_0… and next_obs_0…, or X and next_X, or name them with "
                 f"--obs (obs in Python and in a config). {found}"
             )
-        partners = [_partner(name, names) for name in state]
+        partners = [_next_column(name, names) for name in state]
         next_state = [each or f"next_{name}" for name, each in zip(state, partners, strict=True) if any(partners)]
         free = [name for name in names if name not in state and name not in next_state]
         roles = {role: name for role, known in ROLES.items() for name in known[::-1] if name in free}
@@ -126,25 +126,23 @@ class Layout:
         return [*self.state, *self.next_state, *self.roles.values()]
 
     @property
-    def ids(self) -> list[int]:
-        return [self.roles[role] for role in ("episode", "env") if role in self.roles]
-
-    @property
     def ignored(self) -> list[str]:
         used = set(self.used)
         return [name for place, name in enumerate(self.names) if name and place not in used]
 
     @property
     def ignored_states(self) -> list[str]:
-        """Those that have a column for the next step, as a state has."""
-        paired = _paired(list(map(spelt, self.ignored)))
-        return [name for name in self.ignored if spelt(name) in paired]
+        """The ignored columns that have a column for the next step, as a state has."""
+        paired = _paired(list(map(canonical, self.ignored)))
+        return [name for name in self.ignored if canonical(name) in paired]
 
     @property
-    def orphans(self) -> list[str]:
-        """Columns for the next step that have no column for this one."""
-        names = list(map(spelt, self.names))
-        stems = {name: spelt(name).removeprefix("next_") for name in self.ignored if spelt(name).startswith("next_")}
+    def unpaired_next(self) -> list[str]:
+        """The ignored columns for the next step that have no column for this step."""
+        names = list(map(canonical, self.names))
+        stems = {
+            name: canonical(name).removeprefix("next_") for name in self.ignored if canonical(name).startswith("next_")
+        }
         return [name for name, stem in stems.items() if stem not in names and not re.fullmatch(_NO_STATE, stem)]
 
     def __str__(self) -> str:

@@ -16,23 +16,25 @@ import pandas as pd
 
 from neural_td.core.arrays import Flags, Floats, Indices
 from neural_td.errors import DataError
-from neural_td.logs import doubts
+from neural_td.logs import diagnostics
 from neural_td.logs.log import Log
-from neural_td.logs.order import leads_into, marks, sequence
+from neural_td.logs.order import infer_order, leads_into, state_hashes
 from neural_td.logs.rows import Rows
 
-# If this share of the episodes' ends leads into the following row, it is how the log was written and no coincidence.
-_HABIT = 0.9
+# If this share of the episodes' last rows leads into the following row, the logger writes resets that way.
+_SYSTEMATIC = 0.9
 # One kind of step is the reset if it is this many times as long as the other.
 _CLEARLY_LONGER = 1.5
 
 
-def _among(values: Floats, others: Floats) -> Flags:
+def _isin(values: Floats, others: Floats) -> Flags:
     return np.array(pd.Series(values).isin(others))
 
 
 @dataclass(frozen=True)
-class _Seams:
+class _Boundaries:
+    """The ends of a log's episodes, and the tests that locate the resets around them."""
+
     rows: Rows
     next_states: Floats
     following: Indices
@@ -40,32 +42,32 @@ class _Seams:
 
     @cached_property
     def _here(self) -> Floats:
-        return marks(self.rows.states)
+        return state_hashes(self.rows.states)
 
     @cached_property
     def _there(self) -> Floats:
-        return marks(self.next_states)
+        return state_hashes(self.next_states)
 
-    def joined(self) -> tuple[Flags, Flags]:
-        """The ends that lead into another row, and those other rows."""
+    def linked_rows(self) -> tuple[Flags, Flags]:
+        """Flag the episodes' last rows that lead into another row, and the rows that they lead into."""
         # In rows of any order: no ordinary step reaches this next state, and yet a row starts from it.
-        reached = _among(self._there, self._there[~self.ends])
-        before = self.ends & ~reached & _among(self._there, self._here)
-        after = _among(self._here, self._there[before])
+        reached = _isin(self._there, self._there[~self.ends])
+        before = self.ends & ~reached & _isin(self._there, self._here)
+        after = _isin(self._here, self._there[before])
         known = ~np.isnan(self._there)
         for kind in (self.ends & self.rows.terminated, self.ends & ~self.rows.terminated):
             tried = np.flatnonzero(kind & known & (self.following >= 0))
             leads = leads_into(self.next_states, tried, self.rows.states, self.following[tried])
-            if len(tried) and leads.mean() >= _HABIT:
+            if len(tried) and leads.mean() >= _SYSTEMATIC:
                 before |= kind & known
                 after[self.following[tried[leads]]] = True
         return before, after
 
     def _mean_step(self, which: Flags) -> float:
-        return float(np.nanmean(doubts.step_lengths(self.rows.states, self.next_states, which)))
+        return float(np.nanmean(diagnostics.step_lengths(self.rows.states, self.next_states, which)))
 
-    def forms(self, before: Flags, after: Flags) -> tuple[bool, bool]:
-        """Whether the reset may lie in the rows `before`, and whether in those `after`."""
+    def reset_rows(self, before: Flags, after: Flags) -> tuple[bool, bool]:
+        """Whether the reset may be in the last rows of episodes (`before`), and whether in the rows `after` them."""
         idle = after & (self.rows.rewards == 0) & ~self.rows.terminated
         only_there = bool(self.rows.rewards[~idle].all())  # no step of the task has a reward of 0
         if (after & ~idle).any():
@@ -75,7 +77,7 @@ class _Seams:
         if not after.any():
             return True, False
         starts = np.delete(self._here, self.following[self.following >= 0])  # those of the first rows
-        in_before, in_after = _among(self._here[after], starts).all(), _among(self._there[after], starts).all()
+        in_before, in_after = _isin(self._here[after], starts).all(), _isin(self._there[after], starts).all()
         if in_before != in_after:
             return bool(in_before), bool(in_after)
         if only_there:
@@ -85,7 +87,7 @@ class _Seams:
 
 
 def _unfilled(rows: Rows, following: Indices) -> Flags:
-    """The rows at the end of a buffer that hold nothing but zeros."""
+    """Flag the rows at the end of a replay buffer that hold nothing but zeros."""
     empty = ~(rows.states.any(axis=1) | (rows.rewards != 0) | rows.terminated | rows.truncated)
     if rows.next_states is not None:
         empty &= ~rows.next_states.any(axis=1)
@@ -94,11 +96,11 @@ def _unfilled(rows: Rows, following: Indices) -> Flags:
         own = np.arange(last + 1) if rows.envs is None else np.flatnonzero(rows.envs == rows.envs[last])
         tail = own[np.logical_and.accumulate(empty[own][::-1])[::-1]]
         found[tail] = len(tail) >= 10
-    return found & (np.sum(empty & ~found) < 10)  # or else the task itself idles there
+    return found & (np.sum(empty & ~found) < 10)  # otherwise such rows are part of the task
 
 
 def _check_steps(rows: Rows, following: Indices, ends: Flags) -> None:
-    """Next states that come from the following rows are right only if those are the next steps."""
+    """Raise a `DataError` if the step column has gaps, when next states are taken from the following rows."""
     if rows.steps is None or len(rows.steps) != len(rows):
         return
     gaps = rows.steps[following] - rows.steps
@@ -112,7 +114,8 @@ def _check_steps(rows: Rows, following: Indices, ends: Flags) -> None:
 
 
 def without_resets(rows: Rows) -> Log:
-    groups, following = sequence(rows)
+    """Make a `Log` of the rows that are transitions of the task, and add warnings about the rest to `rows`."""
+    groups, following = infer_order(rows)
     unfilled = _unfilled(rows, following)
     following[unfilled | unfilled[following]] = -1
     ends = rows.terminated | rows.truncated | ((following >= 0) & (groups[following] != groups))
@@ -127,9 +130,9 @@ def without_resets(rows: Rows) -> Log:
             "row as terminated if the task ended there, or as truncated if it was cut off."
         )
 
-    seams = _Seams(rows, next_states, following, ends)
-    before, after = seams.joined()
-    in_before, in_after = seams.forms(before, after)
+    boundaries = _Boundaries(rows, next_states, following, ends)
+    before, after = boundaries.linked_rows()
+    in_before, in_after = boundaries.reset_rows(before, after)
     crossing, own_rows = before & in_before & ~rows.terminated, after & in_after & (rows.rewards == 0)
     if rows.next_states is None:
         missing, crossing = missing | crossing, np.zeros(len(rows), bool)
@@ -157,6 +160,6 @@ def without_resets(rows: Rows) -> Log:
     if lacking.any():  # such a row is kept only after a termination, where any state will do
         next_states[lacking] = rows.states[lacking]
     cut = rows.truncated | ((following >= 0) & left_out[following])
-    log = Log(rows, next_states, cut, groups, kept=~left_out, over=own_rows & after_the_end)
-    rows.warnings += doubts.about(log, rows)
+    log = Log(rows, next_states, cut, groups, kept=~left_out, post_terminal=own_rows & after_the_end)
+    rows.warnings += diagnostics.warnings_about(log, rows)
     return log

@@ -1,4 +1,4 @@
-"""States alone, for a model that knows the names of its features."""
+"""Read states without rewards, matched by name to a model's features, for prediction."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -9,19 +9,22 @@ import pandas as pd
 
 from neural_td.core.arrays import Floats
 from neural_td.errors import DataError
-from neural_td.logs import arrays, pieces_of
+from neural_td.logs import arrays, read_chunks
 from neural_td.logs.cells import Cells
-from neural_td.logs.names import shortened, spelt, state_names
+from neural_td.logs.names import canonical, shortened, state_names
 from neural_td.logs.rows import check_size, feature_names
 from neural_td.logs.tables import read_frame
 
 
 def _columns(header: list[str], features: Sequence[str], obs: Sequence[str]) -> list[str]:
-    """A feature such as `obs_1` is a column of its own, or an entry of the lists in the column `obs`."""
+    """The columns to read for a model's features.
+
+    A feature such as `obs_1` is a column of its own, or an entry of the lists in the column `obs`.
+    """
     if obs:
-        wanted = list(map(spelt, obs))
+        wanted = list(map(canonical, obs))
     elif features:
-        names = list(map(spelt, features))
+        names = list(map(canonical, features))
         stems = {name: stem for name in names if (stem := name.rpartition("_")[0]) in header and name[-1].isdigit()}
         wanted = list(dict.fromkeys(name if name in header else stems.get(name, name) for name in names))
     elif not (wanted := state_names(header)):
@@ -38,7 +41,8 @@ def _columns(header: list[str], features: Sequence[str], obs: Sequence[str]) -> 
 
 
 def _in_order(states: Floats, found: list[str], features: Sequence[str], renamed: bool) -> Floats:
-    wanted = list(map(spelt, features))
+    """Put the columns in the order of `features`. If the user `renamed` them, they are in that order already."""
+    wanted = list(map(canonical, features))
     if sorted(found) == sorted(wanted) and not renamed:
         return states[:, [found.index(name) for name in wanted]]
     if features and not (renamed and len(found) == len(wanted)):
@@ -47,19 +51,22 @@ def _in_order(states: Floats, found: list[str], features: Sequence[str], renamed
 
 
 def states_of(
-    pieces: Iterable[pd.DataFrame], features: Sequence[str], obs: Sequence[str] = ()
+    chunks: Iterable[pd.DataFrame], features: Sequence[str], obs: Sequence[str] = ()
 ) -> tuple[Floats, pd.DataFrame]:
-    """The states in the order of `features`, and each row's place. `obs` has other names for them, in that order."""
+    """Parse the states in the order of `features`, and return them with each row's location in the input.
+
+    `obs` has other names for the features, in the same order.
+    """
     cells, parts, places = Cells(), [], []
-    for piece in pieces:
-        header = list(map(spelt, piece.columns))
+    for chunk in chunks:
+        header = list(map(canonical, chunk.columns))
         wanted = _columns(header, features, obs)
-        if (piece := piece.dropna(how="all")).empty:
+        if (chunk := chunk.dropna(how="all")).empty:
             continue
-        tables = [cells.states(piece.iloc[:, header.index(name)]) for name in wanted]
+        tables = [cells.states(chunk.iloc[:, header.index(name)]) for name in wanted]
         found = [each for name, x in zip(wanted, tables, strict=True) for each in feature_names(name, x.shape[1])]
         parts.append(_in_order(np.hstack(tables), found, features, bool(obs)))
-        places.append(pd.DataFrame(piece.attrs.get("place", {}) | {piece.index.name: piece.index}))
+        places.append(pd.DataFrame(chunk.attrs.get("place", {}) | {chunk.index.name: chunk.index}))
         check_size(sum(map(len, parts)), len(found))
     if not parts:
         raise DataError("there are no rows")
@@ -68,7 +75,7 @@ def states_of(
 
 
 def named_states(table: Any, features: Sequence[str]) -> tuple[Floats, bool]:
-    """From a DataFrame or a dict, and whether that is one state. Columns that have only numbers go by position."""
+    """The states in a DataFrame or a dict, and whether it is a single state. Unnamed columns go by position."""
     single = isinstance(table, dict) and not any(map(np.ndim, table.values()))
     frame = pd.DataFrame([table] if single else table)
     if isinstance(frame.columns, pd.RangeIndex) and "0" not in features and frame.shape[1] == len(features):
@@ -79,11 +86,13 @@ def named_states(table: Any, features: Sequence[str]) -> tuple[Floats, bool]:
 
 
 def read_states(path: Path, features: Sequence[str], obs: Sequence[str]) -> tuple[Floats, pd.DataFrame]:
+    """Read the states in a file or folder, with each row's location, as `states_of` does."""
+
     def state_arrays(keys: list[str]) -> list[str]:
-        header = list(map(spelt, keys))
+        header = list(map(canonical, keys))
         return [keys[header.index(name)] for name in _columns(header, features, obs)]
 
     try:
-        return states_of(pieces_of(path, arrays.only(state_arrays)), features, obs)
+        return states_of(read_chunks(path, arrays.states_reader(state_arrays)), features, obs)
     except DataError as error:
         raise DataError(f"{path}: {error}") from None

@@ -1,4 +1,4 @@
-"""CSV, Parquet and DataFrames, each as the pieces of one table."""
+"""Read CSV, Parquet and DataFrames as the chunks of one table."""
 
 import csv
 import re
@@ -12,18 +12,20 @@ import pyarrow
 from pyarrow import dataset
 
 from neural_td.errors import DataError
-from neural_td.logs.names import ROLES, spelt
+from neural_td.logs.names import ROLES, canonical
 
-PIECE = 100_000
+CHUNK_ROWS = 100_000
 
 
-def numbered(piece: pd.DataFrame, before: int, unit: str = "row", **attrs: Any) -> pd.DataFrame:
-    piece = piece.set_axis(pd.RangeIndex(before + 1, before + 1 + len(piece), name=unit))
-    piece.attrs = attrs
-    return piece
+def numbered(chunk: pd.DataFrame, before: int, unit: str = "row", **attrs: Any) -> pd.DataFrame:
+    """Index a chunk by its line or row numbers in the input, from `before` + 1, and attach `attrs`."""
+    chunk = chunk.set_axis(pd.RangeIndex(before + 1, before + 1 + len(chunk), name=unit))
+    chunk.attrs = attrs
+    return chunk
 
 
 def read_csv(path: Path) -> Iterator[pd.DataFrame]:
+    """Read a text table that is separated by commas, semicolons or tabs, skipping comments before its header."""
     # Only names and numbers are read, so a stray byte in some other column does no harm.
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         header, line = "", 0
@@ -35,17 +37,17 @@ def read_csv(path: Path) -> Iterator[pd.DataFrame]:
             raise DataError("the file is empty" if not header else "the file is not UTF-8 text. Save it as CSV UTF-8.")
         separator, first = max(",;\t", key=header.count), line + 1
         names, line = next(csv.reader([header], delimiter=separator, skipinitialspace=True)), first
-        ids = {place: str for place, name in enumerate(names) if spelt(name) in ROLES["episode"] + ROLES["env"]}
+        ids = {place: str for place, name in enumerate(names) if canonical(name) in ROLES["episode"] + ROLES["env"]}
         # Where a comma may mark decimals, the numbers are read as text, so that their marks can be compared.
         types = {"dtype": ids if separator == "," else str, "keep_default_na": False, "na_values": [""]}
         options = {"sep": separator, "skip_blank_lines": False, "skipinitialspace": True, "index_col": False}
-        reading = {"low_memory": False, "chunksize": PIECE}
+        reading = {"low_memory": False, "chunksize": CHUNK_ROWS}
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("error", pd.errors.ParserWarning)  # it would drop the extra fields
-                for piece in pd.read_csv(file, names=range(len(names)), **types, **options, **reading):
-                    yield numbered(piece.set_axis(names, axis=1), line, "line", decimal_comma=separator != ",")
-                    line += len(piece)
+                for chunk in pd.read_csv(file, names=range(len(names)), **types, **options, **reading):
+                    yield numbered(chunk.set_axis(names, axis=1), line, "line", decimal_comma=separator != ",")
+                    line += len(chunk)
         except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
             file.seek(0)
             rows = enumerate(csv.reader(file, delimiter=separator), 1)
@@ -55,7 +57,7 @@ def read_csv(path: Path) -> Iterator[pd.DataFrame]:
 
 
 def parquet_parts(folder: Path) -> list[Path]:
-    """In the order of their numbers, with part-9 before part-10."""
+    """A folder's Parquet files, less hidden ones, in natural order: part-9 comes before part-10."""
 
     def order(path: Path) -> list[Any]:
         return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", str(path))]
@@ -65,7 +67,7 @@ def parquet_parts(folder: Path) -> list[Path]:
 
 
 def read_parquet(path: Path) -> Iterator[pd.DataFrame]:
-    """One file, or a folder of them. A subfolder such as `episode=3` gives a column."""
+    """Read a Parquet file, or a folder of them. A subfolder such as `episode=3` gives a column."""
     files = parquet_parts(path) if path.is_dir() else [path]
     hive = {"partitioning": "hive", "partition_base_dir": str(path)} if path.is_dir() else {}
     file = files[0]
@@ -79,7 +81,7 @@ def read_parquet(path: Path) -> Iterator[pd.DataFrame]:
         for fragment in parts.get_fragments():
             file, before = Path(fragment.path), 0
             place = {"file": f"./{file.relative_to(path)}"} if hive else {}
-            for batch in fragment.to_batches(schema=schema, batch_size=PIECE):
+            for batch in fragment.to_batches(schema=schema, batch_size=CHUNK_ROWS):
                 yield numbered(batch.to_pandas(ignore_metadata=True), before, place=place)
                 before += len(batch)
     except pyarrow.ArrowTypeError as error:
@@ -89,8 +91,8 @@ def read_parquet(path: Path) -> Iterator[pd.DataFrame]:
 
 
 def read_frame(frame: pd.DataFrame) -> Iterator[pd.DataFrame]:
-    """A named index counts as columns."""
+    """Yield a DataFrame in chunks. A named index counts as columns."""
     levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
     frame = frame.reset_index(levels) if levels else frame
-    for start in range(0, max(len(frame), 1), PIECE):
-        yield numbered(frame.iloc[start : start + PIECE], start)
+    for start in range(0, max(len(frame), 1), CHUNK_ROWS):
+        yield numbered(frame.iloc[start : start + CHUNK_ROWS], start)

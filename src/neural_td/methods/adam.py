@@ -13,14 +13,14 @@ from neural_td.methods.interface import Samples
 
 
 def _linear(weight: Floats) -> nn.Linear:
-    """With the usual scale, N(0, 1/inputs), and a bias of 0."""
+    """A linear layer from N(0, 1) weights, rescaled to the usual N(0, 1/inputs), with a bias of 0."""
     layer = nn.Linear(weight.shape[1], len(weight))
     layer.load_state_dict({"weight": torch.tensor(weight / weight.shape[1] ** 0.5), "bias": torch.zeros(len(weight))})
     return layer
 
 
-class _Normed(nn.Module):
-    """The seed's θ0 with a LayerNorm before each activation. Its readout learns too, and starts small."""
+class _LayerNormNetwork(nn.Module):
+    """The seed's network θ0, with a LayerNorm before each activation. Its readout learns too, and starts small."""
 
     def __init__(self, network: Network) -> None:
         super().__init__()
@@ -34,17 +34,21 @@ class _Normed(nn.Module):
 
 
 class Adam:
-    """Each sample is used once, in a batch with those that came beside it. The target is copied every few updates."""
+    """TD(0) with Adam on minibatches, and a target network that is copied every `target_every` updates.
+
+    There is no replay: each sample is used once, in a minibatch of `batch` consecutive samples.
+    """
 
     def __init__(
         self, network: Network, gamma: float, step_size: float, rng: np.random.Generator, batch: int, target_every: int
     ) -> None:
-        self.online, self.gamma, self.batch, self.target_every = _Normed(network), gamma, batch, target_every
+        self.online, self.gamma, self.batch, self.target_every = _LayerNormNetwork(network), gamma, batch, target_every
         self.target, self.updates = deepcopy(self.online).requires_grad_(False), 0
         self.optimiser = torch.optim.Adam(self.online.parameters(), fused=True)
-        self.waiting: list[Tensor] = []  # the columns of the samples that have filled no batch yet
+        self.pending: list[Tensor] = []  # the columns of the samples that have filled no batch yet
 
     def _update(self, states: Tensor, targets: Tensor, step_size: float) -> None:
+        """Take one Adam step on the mean squared TD error, and copy the target network if that is due."""
         self.optimiser.param_groups[0]["lr"] = step_size
         self.optimiser.zero_grad()
         nn.functional.mse_loss(self.online(states), targets).backward()
@@ -56,10 +60,11 @@ class Adam:
                     old.copy_(new)
 
     def learn(self, rows: Samples) -> None:
+        """Update on each full minibatch, and keep the remaining samples for the next call."""
         given = (rows.states, rows.rewards, self.gamma * ~rows.terminated, rows.next_states, rows.step_sizes)
         columns = [torch.tensor(each, dtype=torch.float32) for each in given]
-        if self.waiting:
-            columns = [torch.cat(both) for both in zip(self.waiting, columns, strict=True)]
+        if self.pending:
+            columns = [torch.cat(both) for both in zip(self.pending, columns, strict=True)]
         while batches := min(len(columns[0]) // self.batch, self.target_every - self.updates % self.target_every):
             size = batches * self.batch  # these share one target network
             states, rewards, discounts, next_states, step_sizes = (each[:size] for each in columns)
@@ -68,7 +73,7 @@ class Adam:
                 part = slice(start, start + self.batch)
                 self._update(states[part], targets[part], float(step_sizes[start]))
             columns = [each[size:] for each in columns]
-        self.waiting = columns
+        self.pending = columns
 
     def value(self, states: Floats) -> Floats:
         with torch.no_grad():

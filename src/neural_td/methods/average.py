@@ -1,4 +1,4 @@
-"""TD(0) without a ball, whose prediction is that of an average of its iterates."""
+"""TD(0) without projection, with averaging of its iterates."""
 
 from dataclasses import replace
 
@@ -12,13 +12,17 @@ from neural_td.methods.interface import Samples
 
 
 class Average:
-    """The weights after every `every` steps enter, the k-th in proportion to k, so that the start is soon forgotten."""
+    """TD(0) that predicts with a weighted average of its iterates.
+
+    An iterate is taken every `every` steps. The k-th has a weight in proportion to k, so the start is soon forgotten.
+    """
 
     def __init__(self, network: Network, gamma: float, step_size: float, rng: np.random.Generator, every: int) -> None:
         self.latest, self.average, self.gamma, self.every = network, network, gamma, every
         self.steps, self.diverged = 0, False
 
     def learn(self, rows: Samples) -> None:
+        """Take a TD step on each sample, and update the average whenever an iterate is due."""
         for part in np.split(np.arange(len(rows)), range(self.every - self.steps % self.every, len(rows), self.every)):
             some = Transitions(rows.states[part], rows.rewards[part], rows.next_states[part], rows.terminated[part])
             run = train(self.latest, some, self.gamma, rows.step_sizes[part], device="cpu")
@@ -31,6 +35,7 @@ class Average:
                 self.average = replace(self.average, weights=[mean + share * (new - mean) for mean, new in layers])
 
     def value(self, states: Floats) -> Floats:
+        """The averaged network's values; the latest network's before the first iterate, and NaN after divergence."""
         if self.diverged:
             return np.full(len(states), np.nan)
         return (self.average if self.steps >= self.every else self.latest).value(states)

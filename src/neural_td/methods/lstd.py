@@ -1,19 +1,23 @@
-"""Least-squares TD on random Fourier features."""
+"""Least-squares TD on random Fourier features, as a method of a study."""
 
 import numpy as np
 
 from neural_td.core.arrays import Floats
+from neural_td.core.lstd import FourierFeatures, normal_equations
 from neural_td.core.network import Network
 from neural_td.methods.interface import Samples
 
-_PIECE = 2048
+
+def _inputs(states: Floats) -> Floats:
+    """The states in float32, each followed by a 1."""
+    return np.c_[states, np.ones(len(states))].astype(np.float32)
 
 
 class Lstd:
-    """Solves (Σ φ(φ - γφ')ᵀ + I/`step_size`) w = Σ φr.
+    """LSTD with a ridge penalty: it solves (Σ φ(φ - γφ′)ᵀ + I/`step_size`) w = Σ φr, with φ = √(2/`features`) cos(·).
 
     LSTD takes no steps. In its recursive form `step_size` is the gain of the first update, which makes the ridge its
-    inverse. `bandwidth` is a distance between states, which lie in the unit ball.
+    inverse. `bandwidth` is the Gaussian kernel's length scale, among states that lie in the unit ball.
     """
 
     def __init__(
@@ -25,19 +29,17 @@ class Lstd:
         features: int,
         bandwidth: float,
     ) -> None:
-        self.frequencies = (rng.normal(size=(network.input_dim, features)) / bandwidth).astype(np.float32)
-        self.phases = rng.uniform(0, 2 * np.pi, features).astype(np.float32)
-        self.gamma, self.matrix, self.vector = gamma, np.eye(features) / step_size, np.zeros(features)
-
-    def _features(self, states: Floats) -> Floats:
-        return np.cos(states.astype(np.float32) @ self.frequencies + self.phases) * (2 / len(self.phases)) ** 0.5
+        slopes = rng.normal(size=(network.input_dim, features)) / bandwidth
+        self.frequencies = np.r_[slopes, rng.uniform(0, 2 * np.pi, (1, features))].astype(np.float32)
+        ridge = features / (2 * step_size)  # the sums are of bare cosines, so φ's scale goes here
+        self.gamma, self.matrix, self.vector = gamma, ridge * np.eye(features), np.zeros(features)
 
     def learn(self, rows: Samples) -> None:
-        for start in range(0, len(rows), _PIECE):
-            part = slice(start, start + _PIECE)
-            here, discounts = self._features(rows.states[part]), np.float32(self.gamma) * ~rows.terminated[part]
-            self.matrix += here.T @ (here - discounts[:, None] * self._features(rows.next_states[part]))
-            self.vector += rows.rewards[part] @ here
+        """Add these transitions to the normal equations."""
+        inputs, discounts, next_inputs = _inputs(rows.states), self.gamma * ~rows.terminated, _inputs(rows.next_states)
+        matrix, vector = normal_equations(self.frequencies, inputs, rows.rewards, discounts, next_inputs)
+        self.matrix, self.vector = self.matrix + matrix, self.vector + vector
 
     def value(self, states: Floats) -> Floats:
-        return self._features(states) @ np.linalg.solve(self.matrix, self.vector)
+        """Solve the equations so far, and return the value of each state."""
+        return FourierFeatures(self.frequencies, np.linalg.solve(self.matrix, self.vector)).value(_inputs(states))

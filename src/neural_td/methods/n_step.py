@@ -1,24 +1,23 @@
-"""n-step TD, as one-step TD on rows that each reach up to n steps along the path."""
+"""n-step TD, as one-step TD on transitions that each span up to n steps."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from neural_td.core.arrays import Flags
+from neural_td.core.returns import n_step_returns, steps_to_end
 from neural_td.core.transitions import Transitions
 from neural_td.engines.interface import Problem
 
 
 def n_step_transitions(problem: Problem, ends: Flags, n: int) -> Problem:
-    """A row stops early where `ends` says that its episode does, and bootstraps from there unless it terminated."""
-    data, rows = problem.data, np.arange(len(problem.data))
-    last_rows = np.flatnonzero(ends)
-    spans = np.minimum(last_rows[np.searchsorted(last_rows, rows)] - rows + 1, n)
-    rewards = np.zeros(len(rows))
-    for ahead in range(spans.max()):
-        reaching = rows[spans > ahead]
-        rewards[reaching] += problem.gamma**ahead * data.rewards[reaching + ahead]
-    last = rows + spans - 1
-    return replace(
-        problem, data=Transitions(data.states, rewards, data.next_states[last], data.terminated[last]), spans=spans
-    )
+    """The problem with each transition replaced by the n-step transition from the same state.
+
+    `ends` flags the last row of each episode. A transition stops early there, and bootstraps unless the episode
+    terminated.
+    """
+    data, rows, steps_left = problem.data, np.arange(len(ends)), steps_to_end(np.flatnonzero(ends) + 1)
+    spans = np.minimum(steps_left, n)
+    rewards, last = n_step_returns(data.rewards, steps_left, problem.gamma, rows, spans), rows + spans - 1
+    transitions = Transitions(data.states, rewards, data.next_states[last], data.terminated[last])
+    return replace(problem, data=transitions, spans=spans)

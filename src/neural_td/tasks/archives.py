@@ -1,4 +1,4 @@
-"""What an SB3 checkpoint and its folder say in plain text, before anything is unpickled or torch is loaded."""
+"""Read the plain-text metadata of an SB3 checkpoint and its folder, without unpickling it or loading torch."""
 
 import base64
 import importlib.util
@@ -14,14 +14,17 @@ import yaml
 
 from neural_td.errors import StudyError
 
-# A key that only this algorithm saves, in the order in which they are looked for.
-_TELLING = {"cg_max_steps": "TRPO", "clip_range": "PPO", "vf_coef": "A2C"}
-# The algorithm of SB3 itself that can load another's policy.
+# The saved keys that identify an on-policy algorithm. The first that is present decides.
+_IDENTIFYING_KEYS = {"cg_max_steps": "TRPO", "clip_range": "PPO", "vf_coef": "A2C"}
+# Algorithms whose policies are loaded with another of SB3's classes.
 _LOADED_AS = {"TRPO": "a2c", "DDPG": "td3"}
 
 
 def _zoo_file(path: Path) -> dict[str, Any]:
-    """The Zoo writes an OrderedDict, as a list that holds the list of its pairs. Nothing in it is run here."""
+    """Read a YAML file of the RL Baselines3 Zoo without running anything in it. A missing file is empty.
+
+    The Zoo writes an OrderedDict, as a list that holds the list of its pairs.
+    """
     try:
         content = yaml.load(path.read_bytes(), yaml.BaseLoader) if path.exists() else {}
         return content if isinstance(content, dict) else dict(content[0])
@@ -30,7 +33,10 @@ def _zoo_file(path: Path) -> dict[str, Any]:
 
 
 def _model_in(folder: Path) -> Path:
-    """The Zoo's final model is named after the environment, as is the folder with its settings."""
+    """Find the model's zip in a run's folder: the final model, else the best, else the only one.
+
+    The Zoo's final model is named after the environment, as is the folder with its settings.
+    """
     zips = sorted(folder.glob("*.zip"))
     final = [each for each in zips if each.with_suffix("").is_dir()]
     found = final or [each for each in zips if each.name == "best_model.zip"] or zips
@@ -42,6 +48,8 @@ def _model_in(folder: Path) -> Path:
 
 @dataclass(frozen=True)
 class Archive:
+    """The metadata of an SB3 checkpoint."""
+
     path: Path  # the zip
     data: dict[str, Any]
     python: str | None  # the version that wrote it
@@ -49,6 +57,7 @@ class Archive:
 
     @classmethod
     def open(cls, given: Path) -> Self:
+        """Read a checkpoint's zip or a Zoo run's folder, and raise a `StudyError` if the zip is damaged."""
         path = _model_in(given) if given.is_dir() else given
         try:
             with zipfile.ZipFile(path) as archive:
@@ -65,7 +74,7 @@ class Archive:
 
     @property
     def algorithm(self) -> str:
-        """As its authors write it."""
+        """The name of the algorithm that trained the policy, as its authors write it, such as "PPO"."""
         module = self.data["policy_class"]["__module__"]
         if not module.startswith("stable_baselines3."):
             raise StudyError(
@@ -77,28 +86,31 @@ class Archive:
             return "DDPG" if (self.data.get("policy_delay"), self.data.get("target_noise_clip")) == (1, 0) else "TD3"
         if family in ("dqn", "sac"):
             return family.upper()
-        if name := next((name for key, name in _TELLING.items() if key in self.data), None):
+        if name := next((name for key, name in _IDENTIFYING_KEYS.items() if key in self.data), None):
             return name
         raise StudyError(f"{self.path} is from an algorithm that we do not know. Wrap it, and give policy.function.")
 
     @property
     def loaded_as(self) -> str:
+        """The SB3 algorithm whose class loads this checkpoint, in lower case."""
         return _LOADED_AS.get(self.algorithm, self.algorithm.lower())
 
     @property
     def statistics(self) -> Path | None:
-        """The Zoo run's VecNormalize file."""
+        """The Zoo run's VecNormalize file, if it has one."""
         return self.zoo / "vecnormalize.pkl" if self.zoo and (self.zoo / "vecnormalize.pkl").exists() else None
 
     def statistics_nearby(self) -> list[Path]:
-        """Files beside the zip that look like a VecNormalize's. They are only searched for its name."""
+        """The pickles beside the zip that seem to hold a VecNormalize. They are only searched for its name."""
         small = (each for each in sorted(self.path.parent.glob("*.pkl")) if each.stat().st_size < 10**7)
         return [each for each in small if b"VecNormalize" in each.read_bytes()[:200]]
 
     def zoo_settings(self) -> dict[str, Any]:
+        """The Zoo run's arguments and hyperparameters, or nothing if this is no Zoo run."""
         return _zoo_file(self.zoo / "args.yml") | _zoo_file(self.zoo / "config.yml") if self.zoo else {}
 
     def check_loadable(self) -> None:
+        """Raise a `StudyError` if loading needs the old gym and it is missing, or would crash this Python."""
         from_old_gym = "'gym." in self.data.get("observation_space", {}).get(":type:", "")
         if from_old_gym and not all(map(importlib.util.find_spec, ("gym", "shimmy"))):
             raise StudyError(

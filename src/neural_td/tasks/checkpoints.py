@@ -1,4 +1,4 @@
-"""Adopt a user's SB3 checkpoint, once it is clear that it will act here as it did for them."""
+"""Load a user's SB3 checkpoint, after checking that it will act here as it did in training."""
 
 import pickle
 from pathlib import Path
@@ -18,6 +18,7 @@ _STEPS_SEEN = 2000
 
 
 def _check_spaces(archive: Archive, model: Any, environment: Environment) -> None:
+    """Raise a `StudyError` unless the model's observation and action spaces fit the environment."""
     observations, actions = environment.spaces()
     sees = any(same_space(model.observation_space, each) for each in (observations, spaces.flatten_space(observations)))
     if not (sees and same_space(model.action_space, actions)):
@@ -33,14 +34,12 @@ def _check_spaces(archive: Archive, model: Any, environment: Environment) -> Non
 
 
 def _check_zoo(archive: Archive, environment: Environment) -> None:
-    """A wrapper or an argument can change what a policy sees, and leave the spaces as they are."""
+    """Raise a `StudyError` if a Zoo run was trained with wrappers or env_kwargs, and the task has none.
+
+    Those can change what a policy sees while leaving the spaces as they are.
+    """
     settings = archive.zoo_settings()
-    needs = {
-        "env_wrapper": "wrappers",
-        "frame_stack": "wrappers",
-        "vec_env_wrapper": "wrappers",
-        "env_kwargs": "env_kwargs",
-    }
+    needs = dict.fromkeys(["env_wrapper", "frame_stack", "vec_env_wrapper"], "wrappers") | {"env_kwargs": "env_kwargs"}
     for key, ours in needs.items():
         if settings.get(key) not in (None, "null", "1", {}, []) and not getattr(environment, ours):
             raise StudyError(
@@ -49,21 +48,25 @@ def _check_zoo(archive: Archive, environment: Environment) -> None:
 
 
 def _could_follow(last: Any, before: Any, policy: Policy, environment: Environment) -> bool:
-    """Whether each row of `last` is a step away from its row of `before`, or else a start, as the task goes."""
-    walks: list[Any] = []
-    while sum(map(len, walks)) < _STEPS_SEEN:
-        steps = course(environment, policy.actor(environment), len(walks), len(walks), 100)
-        walks.append(np.array([state for state, _ in steps]))
-    longest = np.max([np.abs(np.diff(each, axis=0)).max(axis=0) for each in walks], axis=0)
-    starts = np.array([each[0] for each in walks])
+    """Whether each row of `last` could be one step after its row of `before`, or else a start state.
+
+    Short rollouts of the policy show how long a step can be, and where episodes start.
+    """
+    rollouts: list[Any] = []
+    while sum(map(len, rollouts)) < _STEPS_SEEN:
+        steps = course(environment, policy.actor(environment), len(rollouts), len(rollouts), 100)
+        rollouts.append(np.array([state for state, _ in steps]))
+    longest = np.max([np.abs(np.diff(each, axis=0)).max(axis=0) for each in rollouts], axis=0)
+    starts = np.array([each[0] for each in rollouts])
     is_start = np.abs(last - starts.mean(axis=0)) <= np.ptp(starts, axis=0) + 1e-6
     return bool(np.all((np.abs(last - before) <= 3 * longest + 1e-6).all(axis=1) | is_start.all(axis=1)))
 
 
 def _was_normalized(archive: Archive, model: Any, environment: Environment) -> bool:
-    """SB3 keeps the raw form of its last observation under VecNormalize.
+    """Whether the model seems to have been trained under VecNormalize.
 
-    Without it the off-policy algorithms keep the observation before the last there, so for them the two are compared.
+    Under VecNormalize, SB3 keeps the raw form of its last observation. Without it, the off-policy algorithms keep the
+    observation before the last in that place, so for them the two are compared.
     """
     if str(archive.zoo_settings().get("normalize", "false")).lower() != "false":
         return True
@@ -82,6 +85,7 @@ def _was_normalized(archive: Archive, model: Any, environment: Environment) -> b
 
 
 def _statistics(path: Path, model: Any) -> dict[str, Any]:
+    """Load the observation statistics in a VecNormalize file, and check that they belong to the model."""
     try:
         normalizer = pickle.loads(path.read_bytes())
         fits = same_space(normalizer.observation_space, model.observation_space)
@@ -96,7 +100,10 @@ def _statistics(path: Path, model: Any) -> dict[str, Any]:
 
 
 def adopt_checkpoint(environment: Environment, checkpoint: str, vec_normalize: str | bool | None) -> Policy:
-    """With `vec_normalize` false, the user vouches that its observations were not normalised."""
+    """Load and check a checkpoint, with its VecNormalize statistics if it needs them.
+
+    `vec_normalize` is their file, None to detect them, or False if the user says that observations were not normalised.
+    """
     archive = Archive.open(Path(checkpoint))
     _check_zoo(archive, environment)
     with modules_beside(Path(checkpoint)):

@@ -1,4 +1,4 @@
-"""Whole episodes laid end to end, their returns, and their file."""
+"""Episodes stored one after another, with their Monte Carlo returns."""
 
 import math
 from dataclasses import dataclass, fields, replace
@@ -12,8 +12,8 @@ from neural_td.pipeline.artifacts import load_arrays, save_arrays
 
 # A return is followed until the discount has fallen below this.
 NEGLIGIBLE = 1e-4
-# A sample takes at most this many rows in a row. Multiples of the golden ratio fill [0, 1) evenly.
-_STRETCH, _GOLDEN = 10, (5**0.5 - 1) / 2
+# A sample takes at most this many consecutive rows. Multiples of the golden ratio fill [0, 1) evenly.
+_BLOCK, _GOLDEN = 10, (5**0.5 - 1) / 2
 
 
 def horizon(gamma: float) -> int:
@@ -23,7 +23,11 @@ def horizon(gamma: float) -> int:
 
 @dataclass(frozen=True, eq=False)
 class Episodes:
-    """Raw observations and rewards. No row spans a reset: `next_states` is the true successor."""
+    """The transitions of whole episodes, with raw observations and rewards.
+
+    No row spans a reset: `next_states` is the true successor. An episode's *tail* is the rewards that followed its time
+    limit, which serve only to complete its returns.
+    """
 
     states: Floats
     rewards: Floats
@@ -36,6 +40,7 @@ class Episodes:
 
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:
+        """Concatenate several sets of episodes."""
         return cls(**{f.name: np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(cls)})
 
     def save(self, path: Path) -> None:
@@ -45,19 +50,22 @@ class Episodes:
     def load(cls, path: Path) -> Self:
         return cls(**load_arrays(path)[1])
 
+    def _steps_seen(self) -> Indices:
+        """The number of rewards that are known from each row on, its episode's tail included."""
+        return np.repeat(np.cumsum(self.lengths) + self.tail_lengths, self.lengths) - np.arange(len(self.rewards))
+
     def returns(self, gamma: float) -> tuple[Floats, Floats]:
         """The discounted return from s, and from s', of each row. NaN where more than a negligible part is unknown."""
         episodes = np.split(self.rewards, np.cumsum(self.lengths)[:-1])
         tails = np.split(self.tail_rewards, np.cumsum(self.tail_lengths)[:-1])
         values, next_values = [], []
         for rewards, tail in zip(episodes, tails, strict=True):
-            onward = [float(tail @ gamma ** np.arange(len(tail)))]
+            returns = [float(tail @ gamma ** np.arange(len(tail)))]
             for reward in rewards[::-1].tolist():
-                onward.append(reward + gamma * onward[-1])
-            values += onward[:0:-1]
-            next_values += onward[-2::-1]
-        seen = np.repeat(np.cumsum(self.lengths) + self.tail_lengths, self.lengths) - np.arange(len(self.rewards))
-        known = np.repeat(self.complete, self.lengths) | (seen >= horizon(gamma))
+                returns.append(reward + gamma * returns[-1])
+            values += returns[:0:-1]
+            next_values += returns[-2::-1]
+        known = np.repeat(self.complete, self.lengths) | (self._steps_seen() >= horizon(gamma))
         return np.where(known, values, np.nan), np.where(known, next_values, np.nan)
 
     def scored(self, gamma: float) -> Indices:
@@ -66,10 +74,10 @@ class Episodes:
         return np.flatnonzero(known | ~known.any())
 
     def sample(self, rows: Indices, most: int) -> tuple[Indices, Floats]:
-        """About `most` of these rows, some from every episode, with the number of rows that each stands for.
+        """Choose about `most` of these rows, some from every episode, and weight each by how many it stands for.
 
-        They come in short stretches, whose rows share their states and so cost half as much to evaluate. The
-        stretches are evenly spaced around each episode, from a start that shifts from one episode to the next.
+        They come in short blocks of consecutive rows, which share their states and so cost half as much to evaluate.
+        The blocks are evenly spaced around each episode, from an offset that shifts from one episode to the next.
         """
         if len(rows) <= most:
             return rows, np.ones(len(rows))
@@ -77,7 +85,7 @@ class Episodes:
         chosen, weights = [], []
         for number, own in enumerate(np.split(rows, np.flatnonzero(np.diff(episode_of)) + 1)):
             quota = len(own) * most / len(rows)
-            count = math.ceil(quota / _STRETCH)
+            count = math.ceil(quota / _BLOCK)
             starts = (np.arange(count) + number * _GOLDEN % 1) * len(own) // count
             places = np.unique((starts.astype(int)[:, None] + np.arange(max(1, round(quota / count)))) % len(own))
             chosen.append(own[places])
@@ -85,9 +93,11 @@ class Episodes:
         return np.concatenate(chosen), np.concatenate(weights)
 
     def level_and_spread(self, gamma: float, rows: int) -> tuple[float, float]:
-        """The mean and the standard deviation of the first rows' returns. One that is cut off goes on at that mean."""
+        """The mean and the standard deviation of the returns of the first `rows` rows.
+
+        A truncated return is bootstrapped from that mean.
+        """
         cut_off = replace(self, complete=np.ones_like(self.complete)).returns(gamma)[0][:rows]
-        left = np.repeat(np.cumsum(self.lengths) + self.tail_lengths, self.lengths)[:rows] - np.arange(len(cut_off))
-        discounts = np.where(np.repeat(self.complete, self.lengths)[:rows], 0.0, gamma**left)
+        discounts = np.where(np.repeat(self.complete, self.lengths)[:rows], 0.0, gamma ** self._steps_seen()[:rows])
         level = cut_off.mean() / (1 - discounts.mean())
         return float(level), float(np.std(cut_off + discounts * level))

@@ -1,4 +1,4 @@
-"""A wrapper around a user's environment that seeds it fully, and names whatever it does wrong."""
+"""A wrapper that seeds a user's environment fully, and reports where it breaks gymnasium's interface."""
 
 import math
 from typing import Any
@@ -13,13 +13,17 @@ from neural_td.user_code import raised_in
 
 
 class Guard(gymnasium.Wrapper):
-    """`usual_steps` is the time limit for which the environment was written."""
+    """Checks each reset and step of an environment, and raises a `StudyError` that names the fault and the step.
+
+    `usual_steps` is the time limit for which the environment was written.
+    """
 
     def __init__(self, env: gymnasium.Env, name: str, usual_steps: int) -> None:
         super().__init__(env)
         self._name, self._usual_steps, self._steps = name, usual_steps, 0
 
-    def _refuse(self, fault: str) -> StudyError:
+    def _error(self, fault: str) -> StudyError:
+        """The error for a fault at the current step, with advice if that is past the usual time limit."""
         moment = f"At step {self._steps:,}" if self._steps else "At a reset"
         first, newline, frames = f"{moment}, {fault}".partition("\n")
         if self._steps > self._usual_steps:
@@ -30,6 +34,7 @@ class Guard(gymnasium.Wrapper):
         return StudyError(first + newline + frames)
 
     def _check(self, observation: Any) -> None:
+        """Raise unless the observation is finite and has the shape of its space."""
         space = self.observation_space
         try:
             row = np.asarray(spaces.flatten(space, observation), float)
@@ -39,7 +44,7 @@ class Guard(gymnasium.Wrapper):
             fits = False
         if not fits:
             shown = " ".join(repr(observation).split())
-            raise self._refuse(f"{self._name} returned the observation {shown:.80}. It must be finite, and of {space}.")
+            raise self._error(f"{self._name} returned the observation {shown:.80}. It must be finite, and of {space}.")
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
         self._steps = 0
@@ -49,9 +54,9 @@ class Guard(gymnasium.Wrapper):
         try:
             returned = self.env.reset(seed=seed, options=options)
         except Exception as error:
-            raise self._passed_on(error) from None
+            raise self._wrapped(error) from None
         if not (isinstance(returned, tuple) and len(returned) == 2 and isinstance(returned[1], dict)):
-            raise self._refuse(
+            raise self._error(
                 f"{self._name} must return (observation, info), as gymnasium asks and the old gym did not."
             )
         self._check(returned[0])
@@ -62,9 +67,9 @@ class Guard(gymnasium.Wrapper):
         try:
             returned = self.env.step(action)
         except Exception as error:
-            raise self._passed_on(error) from None
+            raise self._wrapped(error) from None
         if (count := len(returned) if isinstance(returned, tuple | list) else 1) != 5:
-            raise self._refuse(
+            raise self._error(
                 f"{self._name} returned {count} value{'s' * (count != 1)}{', as the old gym did' * (count == 4)}. "
                 "It must return (observation, reward, terminated, truncated, info)."
             )
@@ -74,9 +79,10 @@ class Guard(gymnasium.Wrapper):
         except (TypeError, ValueError):
             number = math.nan
         if not math.isfinite(number):
-            raise self._refuse(f"{self._name} returned the reward {reward!s:.40}. It must be one finite number.")
+            raise self._error(f"{self._name} returned the reward {reward!s:.40}. It must be one finite number.")
         self._check(observation)
         return observation, number, *others
 
-    def _passed_on(self, error: Exception) -> StudyError:
-        return error if isinstance(error, StudyError) else self._refuse(str(raised_in(self._name, error)))
+    def _wrapped(self, error: Exception) -> StudyError:
+        """An exception from the environment as a `StudyError`, unless an inner guard has made it one."""
+        return error if isinstance(error, StudyError) else self._error(str(raised_in(self._name, error)))

@@ -1,4 +1,4 @@
-"""An algorithm's arguments, from hyperparameters as a config or the RL Baselines3 Zoo writes them."""
+"""Convert hyperparameters, as a config or the RL Baselines3 Zoo writes them, to an SB3 algorithm's arguments."""
 
 import ast
 import inspect
@@ -11,7 +11,7 @@ from neural_td.errors import StudyError
 
 
 def _literal(node: ast.expr) -> Any:
-    """Plain values, `dict(…)` and `nn.ReLU`. The Zoo would run the text, and we do not."""
+    """Evaluate an expression of literals, `dict(…)` and names such as `nn.ReLU`. Unlike the Zoo, this runs no code."""
     match node:
         case ast.Call(func=ast.Name(id="dict"), args=[]):
             return {each.arg: _literal(each.value) for each in node.keywords}
@@ -27,6 +27,7 @@ def _literal(node: ast.expr) -> Any:
 
 
 def _policy_kwargs(given: Any) -> Any:
+    """Parse `policy_kwargs` from text or a mapping, and look up its activation by name."""
     found = _literal(ast.parse(given.strip(), mode="eval").body) if isinstance(given, str) else dict(given or {})
     if isinstance(found.get("activation_fn"), str):
         found["activation_fn"] = getattr(torch.nn, found["activation_fn"].rpartition(".")[2])
@@ -34,6 +35,7 @@ def _policy_kwargs(given: Any) -> Any:
 
 
 def _argument(key: str, value: Any, parameter: inspect.Parameter) -> Any:
+    """Convert one value to the type that SB3 declares for it. `lin_0.1` is a linear schedule from 0.1 to 0."""
     kinds = str(parameter.annotation)
     if key == "policy_kwargs":
         return _policy_kwargs(value)
@@ -50,8 +52,11 @@ def _argument(key: str, value: Any, parameter: inspect.Parameter) -> Any:
     return value
 
 
-def arguments(name: str, algorithm: Any, given: dict[str, Any], linear_decay: list[str]) -> dict[str, Any]:
-    """`name` is the task's."""
+def algorithm_kwargs(name: str, algorithm: Any, given: dict[str, Any], linear_decay: list[str]) -> dict[str, Any]:
+    """The keyword arguments for `algorithm`, in which those named in `linear_decay` decay linearly to 0.
+
+    `name` is the task's, for error messages.
+    """
     parameters, found = inspect.signature(algorithm.__init__).parameters, {}
     for key, value in given.items():
         place = f"tasks.{name}.policy.hyperparameters.{key}"

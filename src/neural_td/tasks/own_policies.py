@@ -14,6 +14,7 @@ from neural_td.user_code import named, raised_in
 
 
 def random_actor(environment: Environment) -> Actor:
+    """An actor that samples each action from the action space."""
     space = environment.spaces()[1]
 
     def act(observations: Any, rng: np.random.Generator, memories: Any) -> Any:
@@ -24,9 +25,12 @@ def random_actor(environment: Environment) -> Actor:
 
 
 class FunctionActor:
-    """`module:function` takes one raw observation, and `rng` and `memory` if it has such parameters."""
+    """An actor that calls a user's function, named as `module:function`.
 
-    # It may keep its state in a global, and gains nothing from a batch.
+    The function takes one raw observation, and `rng` and `memory` if it has such parameters.
+    """
+
+    # The function may keep its state in a global, and batches would not make it faster.
     one_episode_at_a_time = True
 
     def __init__(self, environment: Environment, name: str) -> None:
@@ -36,6 +40,7 @@ class FunctionActor:
         self._rng: np.random.Generator | None = None
 
     def _action(self, observation: Any, offered: dict[str, Any]) -> Any:
+        """Call the function on one observation, with the `offered` arguments that it takes, and check its action."""
         own = copied(observation)
         own = own[()] if isinstance(own, np.ndarray) else own  # a Discrete one is a number
         try:
@@ -50,7 +55,7 @@ class FunctionActor:
         return action
 
     def __call__(self, observations: Any, rng: np.random.Generator, memories: list[dict[str, Any]]) -> Any:
-        if rng is not self._rng:  # generators that the function's module keeps follow ours
+        if rng is not self._rng:  # a new batch of episodes: seed the generators of the function's module
             reseed(self._function, rng.spawn(1)[0].integers(2**32))
             self._rng = rng
         pairs = zip(observations, memories, strict=True)

@@ -1,4 +1,4 @@
-"""A trained SB3 policy, with the observation statistics that it was trained on, frozen."""
+"""A trained SB3 policy, with frozen observation statistics from its training."""
 
 import sys
 import warnings
@@ -37,7 +37,7 @@ def algorithm_class(name: str) -> Any:
 
 
 def for_sb3(env: gymnasium.Env) -> gymnasium.Env:
-    """SB3's MlpPolicy takes no Dict or Tuple, and counts all that is discrete from 0."""
+    """Wrap an environment for SB3's MlpPolicy, which takes no Dict or Tuple and counts discrete values from 0."""
     observations, actions = env.observation_space, env.action_space
     if isinstance(observations, spaces.Dict | spaces.Tuple) or not starts_at_zero(observations):
         env = gymnasium.wrappers.FlattenObservation(env)
@@ -50,20 +50,25 @@ def for_sb3(env: gymnasium.Env) -> gymnasium.Env:
 
 
 def frozen_statistics(normalizer: Any) -> dict[str, Any]:
-    """A copy of what a VecNormalize does to observations now; empty if it does nothing. A Dict's keys are suffixes."""
+    """A copy of a VecNormalize's current observation statistics, or nothing if it leaves observations alone.
+
+    For a Dict space, each entry's name ends in its key.
+    """
     if normalizer is None or not normalizer.norm_obs:
         return {}
     found, moments = {"clip": normalizer.clip_obs}, normalizer.obs_rms
-    for suffix, each in (
-        {f" {key}": moments[key] for key in moments} if isinstance(moments, dict) else {"": moments}
-    ).items():
+    by_suffix = {f" {key}": moments[key] for key in moments} if isinstance(moments, dict) else {"": moments}
+    for suffix, each in by_suffix.items():
         found |= {f"mean{suffix}": each.mean.copy(), f"spread{suffix}": np.sqrt(each.var + normalizer.epsilon)}
     return found
 
 
 @contextmanager
 def modules_beside(checkpoint: Path) -> Iterator[None]:
-    """A model may name a class, such as its features extractor, from a module in its folder or the working one."""
+    """Make the modules in the checkpoint's folder and the working one importable.
+
+    A model may name a class from one of them, such as its features extractor.
+    """
     importing_from_here()
     sys.path.append(folder := str((checkpoint if checkpoint.is_dir() else checkpoint.parent).resolve()))
     try:
@@ -73,6 +78,7 @@ def modules_beside(checkpoint: Path) -> Iterator[None]:
 
 
 def load_model(archive: Archive) -> Any:
+    """Load a checkpoint's SB3 model on the CPU, without the parts that only training needs."""
     archive.check_loadable()
     algorithm = algorithm_class(archive.loaded_as)
     try:
@@ -94,6 +100,8 @@ def load_model(archive: Archive) -> Any:
 
 @dataclass(frozen=True)
 class Policy:
+    """An SB3 model, and the statistics that normalise its observations."""
+
     model: Any
     statistics: dict[str, Any]
 
@@ -107,12 +115,14 @@ class Policy:
         return cls(load_model(Archive.open(folder / MODEL)), load_arrays(folder / STATISTICS)[1])
 
     def _normalized(self, rows: Any, suffix: str = "") -> Any:
+        """Normalise and clip observations as VecNormalize did, if there are statistics for them."""
         if f"mean{suffix}" not in self.statistics:
             return rows
         mean, spread, clip = (self.statistics[key] for key in (f"mean{suffix}", f"spread{suffix}", "clip"))
         return np.clip((rows - mean) / spread, -clip, clip).astype(np.float32)
 
     def _inputs(self, observations: list[Any]) -> Any:
+        """Stack and normalise observations as a batch for the model."""
         if isinstance(observations[0], dict):
             keys = self.model.observation_space
             return {key: self._normalized(np.array([each[key] for each in observations]), f" {key}") for key in keys}
@@ -122,8 +132,9 @@ class Policy:
         return self.model.policy.predict(inputs, deterministic=True)[0]
 
     def _sampled(self, inputs: Any, count: int, rng: np.random.Generator) -> Any:
+        """Sample `count` actions from the policy, with all randomness from `rng`."""
         if type(self.model).__name__ == "DQN":
-            explores = rng.random(count) < self.model.exploration_final_eps  # SB3 would toss one coin for them all
+            explores = rng.random(count) < self.model.exploration_final_eps  # SB3 makes one draw for the whole batch
             return np.where(explores, rng.integers(self.model.action_space.n, size=count), self._greedy(inputs))
         # Loading a model reseeds torch, so the draw is tied to our generator instead.
         with torch.random.fork_rng(devices=[]):
@@ -133,7 +144,7 @@ class Policy:
             return self.model.policy.predict(inputs, deterministic=False)[0]
 
     def actor(self, environment: Environment, stochastic: bool = False) -> Actor:
-        """Greedy, or drawn from the policy's distribution. For DQN that is ε-greedy at its final ε."""
+        """An actor that is greedy, or if `stochastic` samples its actions. DQN is then ε-greedy at its final ε."""
         seen, taken = environment.spaces()
         flatten, first_action = not same_space(self.model.observation_space, seen), getattr(taken, "start", 0)
 

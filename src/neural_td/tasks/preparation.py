@@ -1,4 +1,4 @@
-"""Put a task's policy in the store, whatever its kind, and get its actor back.
+"""Train or load a task's policy, whatever its kind, store it, and make an actor from what is stored.
 
 `settings` is `Plan.policy` of the task. SB3 and torch take seconds to load, so only the kinds that need them do.
 """
@@ -9,12 +9,13 @@ from typing import Any
 from neural_td.tasks.archives import Archive
 from neural_td.tasks.environments import Environment
 from neural_td.tasks.own_policies import FunctionActor, random_actor
-from neural_td.tasks.recipes import Recipe, judge
+from neural_td.tasks.recipes import Recipe, check_return
 from neural_td.tasks.rollouts import Actor
-from neural_td.tasks.trial import try_out
+from neural_td.tasks.trial import dry_run
 
 
 def _adopted(settings: dict[str, Any]) -> Any:
+    """The policy in the user's checkpoint."""
     from neural_td.tasks.checkpoints import adopt_checkpoint
 
     own = settings["own"]
@@ -22,6 +23,7 @@ def _adopted(settings: dict[str, Any]) -> Any:
 
 
 def stored_actor(settings: dict[str, Any], folder: Path, stochastic: bool) -> Actor:
+    """The actor of a policy that `prepare_policy` stored in `folder`."""
     environment = Environment(**settings["environment"])
     if settings["kind"] == "random":
         return random_actor(environment)
@@ -37,25 +39,25 @@ def stored_actor(settings: dict[str, Any], folder: Path, stochastic: bool) -> Ac
 
 
 def try_task(name: str, settings: dict[str, Any]) -> list[str]:
-    """Fail now as the task's jobs would, as far as a few steps show, and return any warnings."""
+    """Run a task for a few steps, to raise now the errors that its jobs would, and return any warnings."""
     environment = Environment(**settings["environment"])
     if settings["kind"] == "checkpoint":
         policy, archive = _adopted(settings), Archive.open(Path(settings["own"]["checkpoint"]))
-        in_doubt = archive.loaded_as not in ("ppo", "a2c") and settings["own"]["vec_normalize"] is None
-        nearby = archive.statistics_nearby()[:1] if in_doubt and not policy.statistics else []
-        doubt = "lies beside the checkpoint and is not used. Name it as policy.vec_normalize, or set that to false."
-        return try_out(environment, policy.actor(environment)) + [f"{each} {doubt}" for each in nearby]
+        uncertain = archive.loaded_as not in ("ppo", "a2c") and settings["own"]["vec_normalize"] is None
+        nearby = archive.statistics_nearby()[:1] if uncertain and not policy.statistics else []
+        warning = "lies beside the checkpoint and is not used. Name it as policy.vec_normalize, or set that to false."
+        return dry_run(environment, policy.actor(environment)) + [f"{each} {warning}" for each in nearby]
     if settings["kind"] != "trained":
-        return try_out(environment, stored_actor(settings, Path(), False))
+        return dry_run(environment, stored_actor(settings, Path(), False))
     from neural_td.tasks.training import untrained_model
 
-    warnings = try_out(environment, random_actor(environment))
+    warnings = dry_run(environment, random_actor(environment))
     untrained_model(name, environment, Recipe(**settings["recipe"])).get_env().close()
     return warnings
 
 
 def prepare_policy(name: str, settings: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """Fill `folder`, and return the policy's facts."""
+    """Train or load a policy, store it in `folder`, and return its algorithm, training steps and mean return."""
     environment, recipe, kind = Environment(**settings["environment"]), Recipe(**settings["recipe"]), settings["kind"]
     if kind == "trained":
         from neural_td.tasks.training import train_policy
@@ -69,4 +71,4 @@ def prepare_policy(name: str, settings: dict[str, Any], folder: Path) -> dict[st
         with modules_beside(checkpoint):
             policy.save(folder)
         facts = {"algorithm": Archive.open(checkpoint).algorithm, "timesteps": policy.model.num_timesteps}
-    return facts | judge(name, environment, stored_actor(settings, folder, False), recipe, "Check the policy")
+    return facts | check_return(name, environment, stored_actor(settings, folder, False), recipe, "Check the policy")

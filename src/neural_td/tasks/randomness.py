@@ -1,4 +1,4 @@
-"""Seed the generators that an environment or a policy keeps for itself, beside the one that it should draw from."""
+"""Seed the random generators that an environment or a policy keeps besides the one that we give it."""
 
 import random
 import sys
@@ -12,27 +12,27 @@ from gymnasium import Space, Wrapper
 _GENERATORS = np.random.Generator | np.random.RandomState | random.Random | Space
 
 
-def _held(owner: Any, depth: int) -> Iterator[Any]:
+def _generators_in(owner: Any, depth: int) -> Iterator[Any]:
     """The generators among an object's attributes, and among those of the plain objects that it holds."""
     torch = sys.modules.get("torch")
     for each in list(getattr(owner, "__dict__", {}).values()):
         if isinstance(each, _GENERATORS) or (torch and isinstance(each, torch.Generator)):
             yield each
         elif depth and not callable(each) and not isinstance(each, type(sys)):
-            yield from _held(each, depth - 1)
+            yield from _generators_in(each, depth - 1)
 
 
-def layers(owner: Any) -> list[Any]:
-    """An environment with all that it wraps, from the inside out."""
-    return [*layers(owner.env), owner] if isinstance(owner, Wrapper) else [owner]
+def wrapper_stack(owner: Any) -> list[Any]:
+    """An environment and each of its wrappers, from the innermost out."""
+    return [*wrapper_stack(owner.env), owner] if isinstance(owner, Wrapper) else [owner]
 
 
 def reseed(owner: Any, seed: Any) -> None:
     """Seed, in place, the generators that an environment or function keeps: on itself, its class or its module."""
     found: list[Any] = []
-    for each in layers(owner):
+    for each in wrapper_stack(owner):
         module = sys.modules.get(getattr(each, "__module__", ""))
-        found += chain(_held(module, 0), _held(type(each), 0), _held(each, 2))
+        found += chain(_generators_in(module, 0), _generators_in(type(each), 0), _generators_in(each, 2))
     found = list({id(each): each for each in found}.values())
     for generator, number in zip(found, np.random.SeedSequence(seed).generate_state(len(found)).tolist(), strict=True):
         if isinstance(generator, np.random.Generator):

@@ -1,4 +1,4 @@
-"""How a policy is to be made, and whether it came out good enough."""
+"""The settings for training a policy, and the check that its return is high enough."""
 
 import math
 from dataclasses import dataclass
@@ -13,6 +13,8 @@ EPISODES = 100
 
 @dataclass(frozen=True)
 class Recipe:
+    """The settings with which SB3 trains a policy, and the mean return that it must reach."""
+
     algorithm: str
     timesteps: int
     threshold: float | None
@@ -21,13 +23,17 @@ class Recipe:
     normalize: bool
     hyperparameters: dict[str, Any]
     linear_decay: list[str]
-    ceiling: float | None = None  # a policy that returns more is too good
+    ceiling: float | None = None  # the highest mean return to accept, for a policy that should be imperfect
 
 
-def judge(
+def check_return(
     name: str, environment: Environment, actor: Actor, recipe: Recipe, advice: str, allowance: float = 0
 ) -> dict[str, Any]:
-    """`allowance` is in standard errors. A policy that was safely past the threshold may miss it here by chance."""
+    """Measure a policy's return on fresh episodes, and raise a `StudyError` if it is below the threshold.
+
+    It may fall short by `allowance` standard errors, since a policy that was safely past the threshold can do so here
+    by chance. `advice` goes into the error's message.
+    """
     returns = episode_returns(environment, actor, recipe.seed, "judging", EPISODES)
     chance = allowance * returns.std(ddof=1) / math.sqrt(EPISODES)
     if recipe.threshold is not None and returns.mean() + chance < recipe.threshold:

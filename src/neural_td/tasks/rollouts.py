@@ -17,17 +17,17 @@ from neural_td.tasks.episodes import Episodes
 from neural_td.tasks.spaces import copied, flattened
 from neural_td.user_code import global_generators
 
-# Maps a list of raw observations to their actions, with any randomness from the generator. It also gets a dict for
-# each, which is empty when that episode starts and is its own to fill.
+# A policy: it maps a list of raw observations to their actions, with any randomness from the generator. It also gets a
+# memory for each episode, a dict that starts empty and that it may fill.
 Actor = Callable[[list[Any], np.random.Generator, list[dict[str, Any]]], Any]
 
-# Each purpose has episodes of its own.
+# Each purpose has its own random seeds, from its position here.
 _PURPOSES = ("screening", "selection", "judging", "training", "held_out", "validation")
 
 
 @dataclass
-class _Walk:
-    """One episode as it grows. `length` is set when it ends, which may be before the stepping does."""
+class _Rollout:
+    """An episode in progress. `length` is set when it ends or meets the time limit, after which its tail may go on."""
 
     observations: list[Any]
     rewards: list[float] = field(default_factory=list)
@@ -37,6 +37,7 @@ class _Walk:
     memory: dict[str, Any] = field(default_factory=dict)
 
     def episode(self, space: spaces.Space) -> Episodes:
+        """The finished rollout as `Episodes`, with flattened observations."""
         n = self.length
         states = flattened(space, self.observations[: n + 1])
         rewards, terminated = np.array(self.rewards), (np.arange(n) == n - 1) & self.terminated
@@ -52,48 +53,49 @@ class _Walk:
         )
 
 
-def plain(action: Any) -> Any:
-    """Toy-text tasks look an action up in a dict, which needs a plain number."""
+def to_scalar(action: Any) -> Any:
+    """Convert a NumPy scalar action to a Python number, since toy-text tasks look actions up in a dict."""
     return action.item() if isinstance(action, np.ndarray | np.generic) and action.ndim == 0 else action
 
 
-def _wave(envs: list[Env], actor: Actor, rng: np.random.Generator, limit: int, tail: int) -> list[_Walk]:
-    walks = [_Walk([copied(env.reset(seed=int(rng.integers(2**62)))[0])]) for env in envs]
-    running = list(zip(envs, walks, strict=True))
+def _run_batch(envs: list[Env], actor: Actor, rng: np.random.Generator, limit: int, tail: int) -> list[_Rollout]:
+    """Run one episode in each environment, in lockstep, so that the actor gets its observations in batches."""
+    rollouts = [_Rollout([copied(env.reset(seed=int(rng.integers(2**62)))[0])]) for env in envs]
+    running = list(zip(envs, rollouts, strict=True))
     while running:
-        actions = actor([walk.observations[-1] for _, walk in running], rng, [walk.memory for _, walk in running])
+        actions = actor([each.observations[-1] for _, each in running], rng, [each.memory for _, each in running])
         going_on = []
-        for (env, walk), action in zip(running, actions, strict=True):
-            observation, reward, terminated, truncated, _ = env.step(plain(action))
-            walk.observations.append(copied(observation))
-            walk.rewards.append(float(reward))
-            walk.complete = bool(terminated)
-            if not walk.length and (terminated or truncated or len(walk.rewards) == limit):
-                walk.length, walk.terminated = len(walk.rewards), bool(terminated)
-            if not (terminated or truncated) and (not walk.length or len(walk.rewards) < walk.length + tail):
-                going_on.append((env, walk))
+        for (env, rollout), action in zip(running, actions, strict=True):
+            observation, reward, terminated, truncated, _ = env.step(to_scalar(action))
+            rollout.observations.append(copied(observation))
+            rollout.rewards.append(float(reward))
+            rollout.complete = bool(terminated)
+            if not rollout.length and (terminated or truncated or len(rollout.rewards) == limit):
+                rollout.length, rollout.terminated = len(rollout.rewards), bool(terminated)
+            if not (terminated or truncated) and (not rollout.length or len(rollout.rewards) < rollout.length + tail):
+                going_on.append((env, rollout))
         running = going_on
-    return walks
+    return rollouts
 
 
 def episodes(
-    environment: Environment, actor: Actor, seed: int, purpose: str, together: int, tail: int = 0
+    environment: Environment, actor: Actor, seed: int, purpose: str, n_envs: int, tail: int = 0
 ) -> Iterator[Episodes]:
-    """Episodes without end, `together` at a time.
+    """Yield episodes without end, running `n_envs` at a time.
 
     One that meets the time limit runs on for `tail` steps. One that the task itself truncates ends there.
     """
-    limit, together = environment.limit(), 1 if getattr(actor, "one_episode_at_a_time", False) else together
+    limit, n_envs = environment.limit(), 1 if getattr(actor, "one_episode_at_a_time", False) else n_envs
     with ExitStack() as stack:
-        envs = [stack.enter_context(environment.unlimited()) for _ in range(together)]
-        for wave in count():
-            key = [seed, _PURPOSES.index(purpose), wave]
+        envs = [stack.enter_context(environment.unlimited()) for _ in range(n_envs)]
+        for batch in count():
+            key = [seed, _PURPOSES.index(purpose), batch]
             with global_generators(key):
-                walks = _wave(envs, actor, np.random.default_rng(key), limit, tail)
-            yield from (walk.episode(envs[0].observation_space) for walk in walks)
+                rollouts = _run_batch(envs, actor, np.random.default_rng(key), limit, tail)
+            yield from (rollout.episode(envs[0].observation_space) for rollout in rollouts)
 
 
 def episode_returns(environment: Environment, actor: Actor, seed: int, purpose: str, number: int) -> np.ndarray:
     """The undiscounted returns of `number` episodes."""
-    stream = episodes(environment, actor, seed, purpose, together=number)
+    stream = episodes(environment, actor, seed, purpose, n_envs=number)
     return np.array([episode.rewards.sum() for episode in islice(stream, number)])

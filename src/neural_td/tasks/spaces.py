@@ -1,4 +1,4 @@
-"""Observations as rows of numbers, and actions as an environment takes them."""
+"""Check and convert the observations and actions of gymnasium's spaces."""
 
 from collections.abc import Iterator
 from copy import deepcopy
@@ -10,49 +10,56 @@ from gymnasium.vector import utils
 
 from neural_td.errors import StudyError
 
+_SIMPLE = spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary
 _COMPOSITE = spaces.Dict | spaces.Tuple
 
 
-def _parts(space: spaces.Space) -> Iterator[spaces.Space]:
+def _leaves(space: spaces.Space) -> Iterator[spaces.Space]:
+    """The simple spaces inside nested Dicts and Tuples."""
     if isinstance(space, _COMPOSITE):
         for each in space.values() if isinstance(space, spaces.Dict) else space:
-            yield from _parts(each)
+            yield from _leaves(each)
     else:
         yield space
 
 
 def check_observations(space: spaces.Space, owner: str) -> None:
-    for part in _parts(space):
+    """Raise a `StudyError` for images and other unsupported observations. `owner` names their source."""
+    for part in _leaves(space):
         if isinstance(part, spaces.Box) and len(part.shape) > 1:
             raise StudyError(
                 f"{owner} has Box observations of shape {part.shape}. Images are not supported. To take each entry as "
                 "a feature, add wrappers: [gymnasium.wrappers.FlattenObservation]."
             )
-        if not isinstance(part, spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary):
+        if not isinstance(part, _SIMPLE):
             raise StudyError(f"{owner} has {type(part).__name__} observations, which are not supported.")
 
 
 def flattened(space: spaces.Space, observations: Any) -> Any:
-    """A row of numbers for each observation. What is discrete becomes one-hot."""
+    """Flatten each observation to a row of float32, with discrete values one-hot."""
     return np.array([spaces.flatten(space, each) for each in observations], np.float32)
 
 
 def copied(observation: Any) -> Any:
-    """Some tasks reuse their buffer."""
+    """Copy an observation, since some environments reuse its buffer."""
     return deepcopy(observation) if isinstance(observation, dict | tuple) else np.array(observation)
 
 
-def one_by_one(space: spaces.Space, stacked: Any) -> Any:
-    """The observations in a stack of them, which for a Dict is a dict of arrays."""
+def unstack(space: spaces.Space, stacked: Any) -> Any:
+    """Split a stack of observations into single ones. For a Dict space the stack is a dict of arrays."""
     return utils.iterate(utils.batch_space(space), stacked) if isinstance(space, _COMPOSITE) else stacked
 
 
 def starts_at_zero(space: spaces.Space) -> bool:
-    return not any(np.any(getattr(part, "start", 0)) for part in _parts(space))
+    """Whether every discrete part of a space counts from 0."""
+    return not any(np.any(getattr(part, "start", 0)) for part in _leaves(space))
 
 
 def same_space(one: spaces.Space, other: spaces.Space) -> bool:
-    """Versions of gymnasium differ in a Box's precision, and in whether they write no bound as a huge one."""
+    """Whether two spaces are equal, but for the differences between versions of gymnasium.
+
+    Those differ in a Box's precision, and in whether they write no bound as a huge one.
+    """
     if isinstance(one, spaces.Dict) and isinstance(other, spaces.Dict):
         return set(one) == set(other) and all(same_space(one[key], other[key]) for key in one)
     if isinstance(one, spaces.Box) and isinstance(other, spaces.Box):
@@ -62,8 +69,11 @@ def same_space(one: spaces.Space, other: spaces.Space) -> bool:
 
 
 def as_action(space: spaces.Space, action: Any) -> Any:
-    """The action as a task takes it, or None if it is none of this space. A Box's bounds are left to the task."""
-    if not isinstance(space, spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary):
+    """Convert an action to the space's shape and type, or return None if it does not belong to the space.
+
+    A Box's bounds are left to the task.
+    """
+    if not isinstance(space, _SIMPLE):
         return action
     try:
         array = np.asarray(action).reshape(space.shape or ())

@@ -1,4 +1,4 @@
-"""Train a policy with SB3, keep its best checkpoint, and judge that on episodes that had no part in choosing it."""
+"""Train a policy with SB3, keep its best checkpoint, and test that on episodes that had no part in choosing it."""
 
 import math
 from pathlib import Path
@@ -12,9 +12,9 @@ from stable_baselines3.common.vec_env import VecNormalize
 from neural_td.errors import StudyError
 from neural_td.pipeline.progress import Progress
 from neural_td.tasks.environments import Environment
-from neural_td.tasks.hyperparameters import arguments
+from neural_td.tasks.hyperparameters import algorithm_kwargs
 from neural_td.tasks.policies import Policy, algorithm_class, for_sb3, frozen_statistics
-from neural_td.tasks.recipes import EPISODES, Recipe, judge
+from neural_td.tasks.recipes import EPISODES, Recipe, check_return
 from neural_td.tasks.rollouts import episode_returns
 
 SCREENING_EPISODES = 5
@@ -25,7 +25,10 @@ MARGIN = 3
 
 
 class _KeepBest(BaseCallback):
-    """Screens the policy on a few episodes, and ranks the promising ones on many."""
+    """A callback that saves the best policy so far, and stops training once it is safely past the threshold.
+
+    It screens each policy on a few episodes, and ranks the promising ones on many.
+    """
 
     def __init__(self, name: str, environment: Environment, recipe: Recipe, folder: Path) -> None:
         super().__init__()
@@ -64,8 +67,9 @@ class _KeepBest(BaseCallback):
 
 
 def untrained_model(name: str, environment: Environment, recipe: Recipe) -> Any:
+    """Make the recipe's SB3 model, with its vectorised environment."""
     algorithm = algorithm_class(recipe.algorithm)
-    settings = arguments(name, algorithm, recipe.hyperparameters, recipe.linear_decay)
+    settings = algorithm_kwargs(name, algorithm, recipe.hyperparameters, recipe.linear_decay)
     env = make_vec_env(lambda: for_sb3(environment.limited()), recipe.n_envs, recipe.seed)
     try:
         if recipe.normalize:
@@ -76,7 +80,10 @@ def untrained_model(name: str, environment: Environment, recipe: Recipe) -> Any:
 
 
 def train_policy(name: str, environment: Environment, recipe: Recipe, folder: Path) -> dict[str, Any]:
-    """Leave the best checkpoint in `folder` and return its facts, or fail if it misses the threshold."""
+    """Train a policy, save its best checkpoint in `folder`, and return that one's training steps and return.
+
+    It raises a `StudyError` if the return is below the threshold.
+    """
     torch.set_num_threads(1)  # the number of threads changes torch's sums, and so the policy
     torch.set_flush_denormal(True)  # Adam's moments decay into subnormal numbers, which slow DQN by 40%
     model = untrained_model(name, environment, recipe)
@@ -88,5 +95,6 @@ def train_policy(name: str, environment: Environment, recipe: Recipe, folder: Pa
         raise StudyError(f"Every checkpoint of {name} returns more than policy.ceiling, {recipe.ceiling}. Raise that.")
     advice = f"Raise tasks.{name}.policy.timesteps (now {recipe.timesteps:,}), try another tasks.{name}.policy.seed"
     passed = recipe.threshold is not None and keeper.best >= (EPISODES, recipe.threshold)
-    facts = judge(name, environment, Policy.load(folder).actor(environment), recipe, advice, MARGIN if passed else 0)
+    actor = Policy.load(folder).actor(environment)
+    facts = check_return(name, environment, actor, recipe, advice, MARGIN if passed else 0)
     return {"timesteps": keeper.best_timesteps} | facts

@@ -1,4 +1,4 @@
-"""Signs that a log is not what its columns say. Each could also be the task's nature, so they are only warnings."""
+"""Warnings that a log's columns may be mislabelled. None is an error, since the task itself could be the cause."""
 
 import numpy as np
 
@@ -7,21 +7,22 @@ from neural_td.logs.log import Log
 from neural_td.logs.rows import Rows
 
 # It takes this many episodes of one length to suggest a time limit.
-_FEWEST = 5
+_MIN_EPISODES = 5
 
 
 def step_lengths(states: Floats, next_states: Floats, rows: Flags | Indices) -> Floats:
-    """How far these rows move, in standard deviations of each feature."""
+    """The distance from state to next state in these rows, in standard deviations of each feature."""
     squares = np.zeros(len(states))[rows]
     for here, there in zip(states.T, next_states.T, strict=True):
         squares += ((there[rows] - here[rows]) / (here.std() or 1)) ** 2
     return np.sqrt(squares)
 
 
-def _limit_taken_for_the_end(log: Log) -> str | None:
-    lengths, terminated = np.diff(log.ends, prepend=0), log.terminated[log.ends - 1]
+def _timeouts_marked_terminal(log: Log) -> str | None:
+    """Warn if many episodes terminate at exactly the greatest length, which suggests a time limit."""
+    lengths, terminated = log.lengths, log.terminated[log.ends - 1]
     longest = lengths == lengths.max()
-    piled_up = longest.sum() >= max(_FEWEST, 2 * np.sum(lengths == lengths.max() - 1))
+    piled_up = longest.sum() >= max(_MIN_EPISODES, 2 * np.sum(lengths == lengths.max() - 1))
     if not (lengths.max() > 1 and piled_up and terminated[longest].all()):
         return None
     return (
@@ -32,10 +33,11 @@ def _limit_taken_for_the_end(log: Log) -> str | None:
 
 
 def _unmarked_limit(log: Log, steps: Floats) -> str | None:
-    far = (steps > 2 * np.quantile(steps, 0.9)) & (log.left > 1)
-    marked = np.flatnonzero(far | (log.left == 1))
+    """Warn if the state jumps at regular intervals within episodes, which suggests unmarked resets."""
+    far = (steps > 2 * np.quantile(steps, 0.9)) & (log.steps_left > 1)
+    marked = np.flatnonzero(far | (log.steps_left == 1))
     gaps = np.diff(marked, prepend=-1)[far[marked]]
-    if len(gaps) < _FEWEST or (usual := np.bincount(gaps).argmax()) < 10 or np.mean(gaps == usual) < 0.6:
+    if len(gaps) < _MIN_EPISODES or (usual := np.bincount(gaps).argmax()) < 10 or np.mean(gaps == usual) < 0.6:
         return None
     return (
         f"The state jumps every {usual:,} steps, where no episode is marked as ending. If that is a reset at a time "
@@ -43,7 +45,8 @@ def _unmarked_limit(log: Log, steps: Floats) -> str | None:
     )
 
 
-def _no_order(log: Log, steps: Floats) -> str | None:
+def _shuffled_rows(log: Log, steps: Floats) -> str | None:
+    """Warn if consecutive states are about as far apart as random pairs, which suggests shuffled rows."""
     shuffled = np.random.default_rng(0).permutation(log.states[:100_000])
     apart = step_lengths(log.states[:100_000], shuffled, np.arange(len(shuffled)))
     if steps[~log.terminated].sum() <= 0.9 * apart.mean() * np.sum(~log.terminated):
@@ -55,11 +58,12 @@ def _no_order(log: Log, steps: Floats) -> str | None:
 
 
 def _misplaced_flags(log: Log, rows: Rows) -> str | None:
+    """Warn if `terminated` seems to be on the wrong rows: episodes are one row long, or go on after it."""
     last_rows = log.ends[log.terminated[log.ends - 1]] - 1
-    if len(last_rows) < _FEWEST or log.terminated.all():
+    if len(last_rows) < _MIN_EPISODES or log.terminated.all():
         return None
     advice = "terminated must be true in the row whose step ends the task, and in no other, or the values are wrong."
-    if np.mean(np.isin(last_rows, np.r_[0, log.ends])) > 0.75:
+    if np.mean(np.isin(last_rows, log.starts)) > 0.75:
         return f"Nearly every episode that terminates is one row long. {advice}"
     inner = last_rows[last_rows + 1 < len(log)]
     if rows.episodes is not None and len(np.unique(rows.episodes)) >= len(inner) / 2:
@@ -71,8 +75,9 @@ def _misplaced_flags(log: Log, rows: Rows) -> str | None:
 
 
 def _rewards_on_arrival(log: Log) -> str | None:
-    first = np.isin(np.arange(len(log)), np.r_[0, log.ends])
-    if first.sum() < _FEWEST or log.rewards[first].any() or np.sum(log.rewards != 0) < 0.9 * np.sum(~first):
+    """Warn if only the first reward of each episode is 0, which suggests that rewards are logged a row late."""
+    first = np.isin(np.arange(len(log)), log.starts)
+    if first.sum() < _MIN_EPISODES or log.rewards[first].any() or np.sum(log.rewards != 0) < 0.9 * np.sum(~first):
         return None
     return (
         "Each episode's first reward is 0, and hardly any other is. A row's reward and flags must be those of the step "
@@ -80,12 +85,13 @@ def _rewards_on_arrival(log: Log) -> str | None:
     )
 
 
-def about(log: Log, rows: Rows) -> list[str]:
+def warnings_about(log: Log, rows: Rows) -> list[str]:
+    """The messages of all the warnings that apply to a log."""
     if not log.ordered:
         return ["The rows do not lead into each other, so there are no returns, and a reset among them may go unseen."]
     steps = step_lengths(log.states, log.next_states, np.arange(len(log)))
-    found = [_limit_taken_for_the_end(log), None if rows.truncated.any() else _unmarked_limit(log, steps)]
+    found = [_timeouts_marked_terminal(log), None if rows.truncated.any() else _unmarked_limit(log, steps)]
     found.append(_misplaced_flags(log, rows))
     if rows.next_states is None:
-        found += [_no_order(log, steps), _rewards_on_arrival(log)]
+        found += [_shuffled_rows(log, steps), _rewards_on_arrival(log)]
     return [each for each in found if each]
