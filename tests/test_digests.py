@@ -42,9 +42,11 @@ def test_relative_imports_are_followed(tmp_path, line):
 
 def test_only_what_code_does_counts(tmp_path):
     plain = written(tmp_path, "a.py", "import os\ndef f(x):\n    return x + 0\n")
-    remarked = written(tmp_path, "b.py", '"""Doc."""\nimport os\n\ndef f(x):  # why\n    """Doc."""\n    return (x+0)')
-    changed = written(tmp_path, "c.py", "import os\ndef f(x):\n    return x + 0.0\n")
-    moved = written(tmp_path, "d.py", "import elsewhere.os\ndef f(x):\n    return x + 0\n")
+    remarked = written(
+        tmp_path, "b/a.py", '"""Doc."""\nimport os\n\ndef f(x):  # why\n    """Doc."""\n    return (x+0)'
+    )
+    changed = written(tmp_path, "c/a.py", "import os\ndef f(x):\n    return x + 0.0\n")
+    moved = written(tmp_path, "d/a.py", "import elsewhere.os\ndef f(x):\n    return x + 0\n")
     assert code_digest(plain) == code_digest(remarked) not in (code_digest(changed), code_digest(moved))
 
 

@@ -118,7 +118,7 @@ def user_sources(module: str) -> list[Path]:
 
 def digest_of(files: Iterable[Path]) -> str:
     """A digest of these files alone."""
-    return settings_digest(sorted(map(_meaning, files)))
+    return settings_digest(sorted((path.name, _meaning(path)) for path in files))
 
 
 @cache

@@ -1,4 +1,4 @@
-"""What users wrote against release 0.1.0, and stored with it, still works. The fixtures are that release's own."""
+"""What users wrote against each release, and stored with it, still works. The fixtures are those releases' own."""
 
 import json
 import re
@@ -12,27 +12,36 @@ import pytest
 from project import BIN, ROOT, Project
 
 import neural_td as ntd
+from neural_td.analysis.storage import read_table
 from neural_td.config import load_config
 from neural_td.study.results import load_results
 from neural_td.tasks import identity
 
-RELEASED = ROOT / "tests/released/format1"
-CONFIG = ["--configfile", RELEASED / "every_key.yaml"]
+# For each format: a trained policy, and a TD job with the rows of the table of runs that it holds.
+POLICIES = {1: "trained", 2: "pole~1"}
+JOBS = {
+    1: ("pictures/logged", "experiment == 'pictures' and task == 'logged'"),
+    2: ("race/pole/mine", "experiment == 'race' and task == 'pole' and arm == 'mine'"),
+}
 
 
-@pytest.fixture(scope="module")
-def project(tmp_path_factory):
+@pytest.fixture(scope="module", params=[1, 2], ids="format {}".format)
+def project(request, tmp_path_factory):
     """Today's code, in the folder of a user who ran that release."""
     project = Project(tmp_path_factory.mktemp("upgraded"))
-    with tarfile.open(RELEASED / "study.tar.xz") as archive:
+    project.format, project.fixtures = request.param, ROOT / f"tests/released/format{request.param}"
+    project.config = ["--configfile", project.fixtures / "every_key.yaml"]
+    with tarfile.open(project.fixtures / "study.tar.xz") as archive:
         archive.extractall(project.folder, filter="data")
     return project
 
 
 def test_a_program_that_uses_every_documented_name_gets_its_numbers(project):
-    printed = project.start([sys.executable, RELEASED / "program.py", "walk.csv"], stderr=subprocess.PIPE).communicate()
-    assert printed[0], printed[1]
-    found, expected = json.loads(printed[0]), json.loads((RELEASED / "numbers.json").read_text())
+    command = [sys.executable, project.fixtures / "program.py", "walk.csv"]
+    process = project.start(command, stderr=subprocess.PIPE)
+    printed, errors = process.communicate()
+    assert process.returncode == 0, errors
+    found, expected = json.loads(printed.splitlines()[-1]), json.loads((project.fixtures / "numbers.json").read_text())
     # Another processor rounds differently. That can tip `evaluate` to other settings, on values from 0 to 1.
     for kind, within in {"exact": {"rtol": 1e-4, "atol": 1e-6}, "learned": {"atol": 0.06}}.items():
         assert found[kind].keys() == expected[kind].keys()
@@ -40,9 +49,12 @@ def test_a_program_that_uses_every_documented_name_gets_its_numbers(project):
             np.testing.assert_allclose(found[kind][name], numbers, err_msg=name, **within)
 
 
-def test_a_model_gives_the_values_that_it_gave():
-    model = ntd.ValueModel.load(RELEASED / "model.npz")
-    np.testing.assert_allclose(model.value([0, 0.5, 1, 1.5, 2]), np.loadtxt(RELEASED / "model.txt"), rtol=1e-12)
+def test_a_model_gives_the_values_that_it_gave(project):
+    values = ntd.ValueModel.load(project.fixtures / "model.npz").value([0, 0.5, 1, 1.5, 2])
+    # Format 2 has Fourier features, whose cosines are in float32.
+    np.testing.assert_allclose(
+        values, np.loadtxt(project.fixtures / "model.txt"), rtol=[1e-12, 1e-5][project.format - 1]
+    )
 
 
 def test_every_config_key_means_what_it_meant(project):
@@ -54,7 +66,7 @@ def test_every_config_key_means_what_it_meant(project):
             assert now == then, key
 
     resolved = json.loads((project.results("released") / "config.json").read_text())["config"]
-    assert_kept(resolved, load_config(None, [CONFIG[1]], {}).model_dump())
+    assert_kept(resolved, load_config(None, [project.config[1]], {}).model_dump())
 
 
 def test_a_study_is_verified(project):
@@ -62,51 +74,67 @@ def test_a_study_is_verified(project):
 
 
 def test_a_study_is_redrawn_whole_and_with_its_own_constants(project):
-    declaration = project.folder / "src/neural_td/experiments/rate/__init__.py"
-    declaration.write_text(declaration.read_text().replace('"distance": 2.0', '"distance": 7.0'))
-    assert '"distance": 7.0' in declaration.read_text()
+    experiment, old, new, sentence = {
+        1: ("rate", '"distance": 2.0', '"distance": 7.0', "lie at distance 2 from"),
+        2: ("long", '"longer": 4', '"longer": 7', "again with 4 times the steps"),
+    }[project.format]
+    declaration = project.folder / f"src/neural_td/experiments/{experiment}/__init__.py"
+    declaration.write_text(declaration.read_text().replace(old, new))
+    assert new in declaration.read_text()
     project.call([BIN / "neural-td", "redraw", "results/released"])
+    declaration.write_text(declaration.read_text().replace(new, old))
     then, now = project.results("released"), project.results("_redrawn")
     assert {path.name for path in (then / "figures").iterdir()} <= {path.name for path in (now / "figures").iterdir()}
     page = (now / "report.html").read_text()
-    assert "lie at distance 2 from" in page
+    assert sentence in page
     assert all(f'id="claim-{claim}"' in page for claim in pd.read_csv(then / "tables/claims.csv")["id"])
     assert not re.search(r"\bnan\b", re.sub(r"<[^>]*>", " ", page))
 
 
 def test_every_target_is_still_there(project):
-    targets = ["policies", "trajectories", "td", "figures", "robustness", "theory"]
-    project.call([BIN / "snakemake", *targets, "--dry-run", *CONFIG])
+    own = {1: ["robustness", "theory"], 2: ["sweep", "race", "long_runs"]}[project.format]
+    project.call([BIN / "snakemake", "policies", "trajectories", "td", "figures", *own, "--dry-run", *project.config])
 
 
 def test_a_stored_policy_is_not_trained_again(project):
     assert identity.policy_code() == identity.SAME_AS_RELEASED, (
-        "The code that makes policies has changed. If every recipe of release 0.1.0 still gives the policy that it "
-        "gave, set SAME_AS_RELEASED to the new digest."
+        "The code that makes policies has changed. If every released recipe still gives the policy that it gave, set "
+        "SAME_AS_RELEASED to the new digest."
     )
-    printed = project.call([BIN / "snakemake", "policies", "--cores", "2", *CONFIG, "--config", "study=again"])
-    then, now = (project.results(study) / "policies/trained.json" for study in ("released", "again"))
-    assert "trained.json: reusing results/_store/policies" in printed and then.resolve() == now.resolve()
+    printed = project.call([BIN / "snakemake", "policies", "--cores", "2", *project.config, "--config", "study=again"])
+    name = f"{POLICIES[project.format]}.json"
+    then, now = (project.results(study) / "policies" / name for study in ("released", "again"))
+    assert f"{name}: reusing results/_store/policies" in printed and then.resolve() == now.resolve()
 
 
 def test_a_stored_policy_is_not_taken_under_other_packages(project):
-    settings = json.loads((project.results("released") / "policies/trained.json").read_text())["settings"]
-    shelf = project.results("_store") / "policies"
-    assert identity.released_entries(shelf, settings, {"torch": "2.13.0"})
-    assert not identity.released_entries(shelf, settings, {"torch": "2.14.0"})
+    link, shelf = project.results("released") / f"policies/{POLICIES[project.format]}.json", project.results("_store")
+    settings = json.loads(link.read_text())["settings"]
+    versions = settings.pop("versions", {"torch": "2.13.0"})
+    del settings["code"]
+    assert list(identity.released_entries(shelf / "policies", settings, versions)) == [link.resolve().parent]
+    assert not list(identity.released_entries(shelf / "policies", settings, versions | {"torch": "2.14.0"}))
 
 
 def test_the_files_of_its_td_jobs_still_open(project):
-    folder = project.results("released")
-    results, _ = load_results(folder / "td/pictures/logged.npz")
-    runs = pd.read_parquet(folder / "tables/runs.parquet").query("experiment == 'pictures' and task == 'logged'")
+    folder, (job, rows) = project.results("released"), JOBS[project.format]
+    results, _ = load_results(folder / f"td/{job}.npz")
     found = np.concatenate([each.curves["value_error"][:, -1] for each in results.values()])
-    np.testing.assert_array_equal(found, runs["value_error"])
+    np.testing.assert_array_equal(found, pd.read_parquet(folder / "tables/runs.parquet").query(rows)["value_error"])
 
 
-def test_a_study_opens_in_a_notebook(project):
-    study = ntd.load_study(project.results("released"))
-    then = pd.read_csv(project.results("released") / "tables/comparison.csv")
-    then = then.query("experiment == 'main' and arm == 'gentle' and metric == 'value_error'")
-    np.testing.assert_allclose(study.compare("gentle")["ratio"], then["ratio"], rtol=1e-6)
+def test_a_study_opens_in_a_notebook_and_gives_its_stored_comparisons(project):
+    study, stored = ntd.load_study(project.results("released")), project.results("released") / "tables/comparison.csv"
+    for (experiment, arm, baseline), then in read_table(stored).groupby(["experiment", "arm", "baseline"]):
+        if experiment != "tuned":
+            cell, then = ["variant", "task", "width"], then.query("metric == 'value_error'")
+            both = study.compare(arm, baseline, experiment=experiment).merge(then, on=cell, validate="1:1")
+            assert len(both) == len(then)
+            np.testing.assert_allclose(both[["ratio_x", "p_holm_x"]], both[["ratio_y", "p_holm_y"]], rtol=1e-6)
+            assert project.format == 1 or both["outcome_x"].tolist() == both["outcome_y"].tolist()
     assert set(study.curves["run_id"]) == set(study.runs["run_id"]) and len(study.data("logged").training) == 200
+
+
+def test_a_study_is_run_again_in_its_folder(project):
+    project.call([BIN / "snakemake", "--cores", "2", *project.config])
+    assert "every file matches its hash" in project.call([BIN / "neural-td", "verify", "results/released"])

@@ -49,7 +49,7 @@ def test_the_seed_decides_the_data_and_noise_is_noticed_whatever_the_generator(t
 
 
 def test_a_generator_that_cannot_be_seeded_is_warned_of():
-    assert "will not repeat" in next(check_task(plan(env_kwargs={"dice": "fresh"}), "t"))
+    assert "will not repeat" in check_task(plan(env_kwargs={"dice": "fresh"}), "t")[0]
 
 
 def test_a_policy_functions_own_generator_follows_the_seed(tmp_path):

@@ -71,11 +71,12 @@ def upgraded_runs(runs: pd.DataFrame, table: Callable[[str], pd.DataFrame]) -> p
     """
     if "learned" in runs:
         return runs
-    truth = table("final_summary.parquet").query("metric == 'value_error'").groupby("task")["best_constant"].first()
+    flat = table("final_summary.parquet").query("metric == 'value_error'").dropna(subset="best_constant")
+    with_true_values = {*flat["task"], *runs.dropna(subset="value_error")["task"]}
     cell = ["experiment", "variant", "task", "depth", "width"]
     stored = upgraded(table("comparison.csv")).replace({"variant": {"infinite width": ""}})
     idle = stored[stored["no_power"].str.contains("neither arm learns")]
     idle = {key for side in ("arm", "baseline") for key in idle[[*cell, side]].itertuples(index=False, name=None)}
     learned = [key not in idle for key in runs[[*cell, "arm"]].itertuples(index=False, name=None)]
     lacking = {name: value for name, value in {"policy": 0, "method": ""}.items() if name not in runs}
-    return runs.assign(**lacking, learned=learned, has_true_values=runs["task"].map(truth).notna())
+    return runs.assign(**lacking, learned=learned, has_true_values=runs["task"].isin(with_true_values))

@@ -35,7 +35,7 @@ def _error_covariance(data: KFoldData, points: Floats, errors: Floats) -> float:
 
     Both states of a pair are of one fold, so the fit that gave their values saw neither.
     """
-    folds, sides, products = data.row_fold, data.unit // FOLDS % 2, []
+    folds, sides, products = data.row_fold, data.segment // FOLDS % 2, []
     for fold in range(FOLDS):
         halves = [np.flatnonzero((folds == fold) & (sides == side)) for side in (0, 1)]
         for own, other in (halves, halves[::-1]):

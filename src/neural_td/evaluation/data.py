@@ -65,7 +65,7 @@ class KFoldData:
 
     Attributes:
         rows: The indices of these rows in the log.
-        unit: The index of each row's segment.
+        segment: The index of each row's segment.
         all_segments: The [start, stop) rows of the whole log's segments, used or not.
         points: The rows' states, and then the next state of each segment's last row.
         inputs: The standardised points, each followed by a 1.
@@ -85,9 +85,9 @@ class KFoldData:
         self.all_segments = _segments(log, most // MIN_SEGMENTS)
         segments = first_rows(generator(self.seed, Stream.LOG_SPLIT).permutation(self.all_segments), most)
         self.rows, lengths = rows_of(segments), segments[:, 1] - segments[:, 0]
-        self.unit = np.repeat(np.arange(len(segments)), lengths)
-        self.row_fold, self.fold = self.unit % FOLDS, np.r_[self.unit, np.arange(len(segments))] % FOLDS
-        self._steps_left = segments[self.unit, 1] - self.rows
+        self.segment = np.repeat(np.arange(len(segments)), lengths)
+        self.row_fold, self.fold = self.segment % FOLDS, np.r_[self.segment, np.arange(len(segments))] % FOLDS
+        self._steps_left = segments[self.segment, 1] - self.rows
         self.points = np.r_[log.states[self.rows], log.next_states[segments[:, 1] - 1]].astype(np.float64)
         ended = np.flatnonzero(log.terminated[segments[:, 1] - 1])
         self.points[len(self) + ended] = self.points[np.cumsum(lengths)[ended] - 1]  # ignore terminal states
@@ -114,7 +114,7 @@ class KFoldData:
         """The n-step transitions for n = `most`, with rewards in the log's units."""
         log, spans = self.log, np.minimum(self._steps_left, most)
         rewards = n_step_returns(log.rewards, log.steps_left, self.gamma, self.rows, spans)
-        points = np.where(spans < self._steps_left, np.arange(len(self)) + spans, len(self) + self.unit)
+        points = np.where(spans < self._steps_left, np.arange(len(self)) + spans, len(self) + self.segment)
         discounts = np.where(log.terminated[self.rows + spans - 1], 0.0, self.gamma**spans)
         return NStepBatch(rewards, discounts, points, spans)
 
@@ -133,7 +133,7 @@ class KFoldData:
         longest = 1 / (1 - self.gamma) if self.gamma < 1 else np.inf
         return np.array([low * longest if low < 0 else low, high * longest if high > 0 else high])
 
-    def raw(self, values: Floats) -> Floats:
+    def unstandardised(self, values: Floats) -> Floats:
         """Convert standardised values to the units of the rewards."""
         return self.level + self.spread * values
 

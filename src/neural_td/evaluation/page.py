@@ -21,9 +21,11 @@ _POINTS = 3000
 def _panels(result: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Tables of held-out predictions and their returns: along an episode of median length, and over all episodes."""
     data, values = result.details["data"], result.details["blend"].values
-    rows = pd.DataFrame({"return": data.raw(data.steps().targets(values)), "value": data.raw(values[: len(data)])})
-    lengths = np.bincount(data.unit)
-    episode = rows[data.unit == np.argsort(lengths)[len(lengths) // 2]].reset_index(drop=True)
+    rows = pd.DataFrame(
+        {"return": data.unstandardised(data.steps().targets(values)), "value": data.unstandardised(values[: len(data)])}
+    )
+    lengths = np.bincount(data.segment)
+    episode = rows[data.segment == np.argsort(lengths)[len(lengths) // 2]].reset_index(drop=True)
     return episode[:_POINTS].rename_axis("step").reset_index(), rows[:: 1 + len(rows) // _POINTS]
 
 

@@ -31,12 +31,12 @@ def _error_table(data: KFoldData, blend: Blend, returns: Floats) -> pd.DataFrame
     """
     lstd = min((each.values for each in blend.candidates if each.kind == LSTD), key=data.score)
     known, rows = np.isfinite(returns), {}
-    episodes = np.unique(data.unit[known], return_inverse=True)[1]
+    episodes = np.unique(data.segment[known], return_inverse=True)[1]
     sizes = np.bincount(episodes)
     for name, values in {NETWORK: blend.values, LSTD: data.clipped(lstd), "constant": 0 * lstd}.items():
         error, low, high = np.nan, np.nan, np.nan
         if len(sizes):
-            squares = np.bincount(episodes, (data.raw(values[: len(data)]) - returns)[known] ** 2)
+            squares = np.bincount(episodes, (data.unstandardised(values[: len(data)]) - returns)[known] ** 2)
             mean = squares.sum() / sizes.sum()
             error, low, high = np.sqrt(np.maximum(mean_interval(mean + (squares - mean * sizes) / sizes.mean()), 0))
         td_error = data.spread * np.sqrt(np.mean(data.steps(1).errors(values) ** 2))
@@ -53,8 +53,8 @@ def _out_of_fold_values(data: KFoldData, blend: Blend, by_model: Floats) -> tupl
     next_values, lasts = np.roll(values, -1), log.ends - 1
     cut_off = lasts[~log.terminated[lasts]]
     next_values[cut_off] = blend.model.values_of(log.next_states[cut_off])
-    values[data.rows] = data.raw(blend.values[: len(data)])
-    next_values[data.rows] = data.raw(blend.values[data.steps(1).next_points])
+    values[data.rows] = data.unstandardised(blend.values[: len(data)])
+    next_values[data.rows] = data.unstandardised(blend.values[data.steps(1).next_points])
     return values, next_values
 
 

@@ -82,7 +82,12 @@ class Study:
         return self._table("curves.parquet")
 
     def compare(
-        self, arm: str, baseline: str | None = None, metric: str = "value_error", experiment: str | None = None
+        self,
+        arm: str,
+        baseline: str | None = None,
+        metric: str = "value_error",
+        experiment: str | None = None,
+        variant: str | None = None,
     ) -> pd.DataFrame:
         """Compare two arms' final errors in each cell, paired by seed.
 
@@ -91,6 +96,8 @@ class Study:
             baseline: The arm whose error is the denominator. The default is the study's baseline.
             metric: The error to compare.
             experiment: Such as `main`, `sweep` or `race`. The default is the study's first.
+            variant: A value of that column of `runs`, such as `step × 4` in a race. Holm's correction then covers its
+                cells alone. The default is the variants that `comparison.csv` has.
 
         Returns:
             A row for each cell, as in `comparison.csv`: the `ratio`, its interval, `p_holm` and the `outcome`.
@@ -99,6 +106,9 @@ class Study:
         _check_known("experiment", experiment, self.runs["experiment"])
         _check_known("metric", metric, (name for name in COMPARED_METRICS if name in self.runs))
         runs = where(upgraded_runs(self.runs, self._table), experiment=experiment)
+        if (variant := catalog.EXPERIMENTS[experiment].reported_variant if variant is None else variant) is not None:
+            _check_known("variant", variant, runs["variant"])
+            runs = where(runs, variant=variant)
         for name in (arm, baseline):
             _check_known("arm", name, runs["arm"])
             if (done := where(runs, arm=name, status="completed"))[metric].isna().all() and len(done):

@@ -12,7 +12,7 @@ from neural_td.tasks.archives import Archive
 from neural_td.tasks.environments import Environment
 from neural_td.tasks.policies import Policy, frozen_statistics, load_model, modules_beside
 from neural_td.tasks.spaces import same_space, starts_at_zero
-from neural_td.tasks.trial import course
+from neural_td.tasks.trial import short_rollout
 
 _STEPS_SEEN = 2000
 
@@ -54,7 +54,7 @@ def _could_follow(last: Any, before: Any, policy: Policy, environment: Environme
     """
     rollouts: list[Any] = []
     while sum(map(len, rollouts)) < _STEPS_SEEN:
-        steps = course(environment, policy.actor(environment), len(rollouts), len(rollouts), 100)
+        steps = short_rollout(environment, policy.actor(environment), len(rollouts), len(rollouts), 100)
         rollouts.append(np.array([state for state, _ in steps]))
     longest = np.max([np.abs(np.diff(each, axis=0)).max(axis=0) for each in rollouts], axis=0)
     starts = np.array([each[0] for each in rollouts])

@@ -8,14 +8,16 @@ from neural_td.pipeline.progress import Progress
 from neural_td.tasks.environments import Environment
 from neural_td.tasks.episodes import Episodes
 from neural_td.tasks.rollouts import Actor, episodes
-from neural_td.tasks.trial import course
+from neural_td.tasks.trial import short_rollout
 
-# However long episodes are, no more are held out once they have this many rows together.
+# However long episodes are, no more are held out once they have this many rows in all.
 MOST_HELD_OUT_ROWS = 200_000
 
 
 @dataclass(frozen=True)
 class Collection:
+    """The sizes of the data to collect, and its seed. `tail` is how far an episode is run past its time limit."""
+
     path_steps: int
     held_out_steps: int
     tail: int
@@ -25,10 +27,11 @@ class Collection:
 
 
 def _is_random(environment: Environment, actor: Actor, seed: int) -> bool:
-    """Whether the task goes two ways from one start, when both it and the policy have other dice."""
+    """Whether two rollouts from one start differ, when the task and the policy use different random seeds."""
     steps = min(environment.limit(), 200)
     return any(
-        course(environment, actor, start, [seed, 1], steps) != course(environment, actor, start, [seed, 2], steps)
+        short_rollout(environment, actor, start, [seed, 1], steps)
+        != short_rollout(environment, actor, start, [seed, 2], steps)
         for start in range(5)
     )
 
@@ -37,13 +40,13 @@ def collect(name: str, environment: Environment, actor: Actor, plan: Collection,
     """Write `training.npz`, `held_out.npz` and `validation.npz`, each with whole episodes only."""
     facts: dict[str, Any] = {"noisy": plan.stochastic or _is_random(environment, actor, plan.seed)}
     held_out = min(plan.held_out_episodes, max(1, MOST_HELD_OUT_ROWS // environment.limit()))
-    for split, wanted_rows, wanted_episodes, together, tail in [
+    for split, wanted_rows, wanted_episodes, copies, tail in [
         ("training", plan.path_steps, 1, 32, 0),
         ("held_out", plan.held_out_steps, held_out, min(held_out, 50), plan.tail),
         ("validation", plan.held_out_steps, held_out, min(held_out, 50), plan.tail),
     ]:
         parts, rows, progress = [], 0, Progress(f"{split} episodes of {name}", wanted_rows, "steps")
-        for episode in episodes(environment, actor, plan.seed, split, together, tail):
+        for episode in episodes(environment, actor, plan.seed, split, copies, tail):
             parts.append(episode)
             rows += len(episode.rewards)
             progress.update(min(rows, wanted_rows))

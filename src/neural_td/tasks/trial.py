@@ -15,7 +15,7 @@ from neural_td.user_code import global_generators
 _STEPS_COMPARED, _STEPS_PAST_LIMIT, _SECONDS = 30, 10, 3
 
 
-def course(environment: Environment, actor: Actor, reset_seed: int, seed: Any, steps: int) -> list[Any]:
+def short_rollout(environment: Environment, actor: Actor, reset_seed: int, seed: Any, steps: int) -> list[Any]:
     """Run one episode for at most `steps` steps, and return its states, each with the reward that led to it.
 
     `reset_seed` seeds the reset, and `seed` all that follows in the environment and the actor.
@@ -66,9 +66,9 @@ def dry_run(environment: Environment, actor: Actor) -> list[str]:
     Copies that share state are an error, and episodes that one seed does not repeat are a warning.
     """
     began = time.monotonic()
-    first, again = (course(environment, actor, 0, 0, _STEPS_COMPARED) for _ in range(2))
+    first, again = (short_rollout(environment, actor, 0, 0, _STEPS_COMPARED) for _ in range(2))
     affordable = int(_SECONDS * 2 * len(first) / (time.monotonic() - began))
-    course(environment, actor, 1, 1, min(environment.limit() + _STEPS_PAST_LIMIT, affordable))
+    short_rollout(environment, actor, 1, 1, min(environment.limit() + _STEPS_PAST_LIMIT, affordable))
     alone = _fixed_rollout(environment, False)
     if alone == _fixed_rollout(environment, False) != _fixed_rollout(environment, True):
         raise StudyError(

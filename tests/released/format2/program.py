@@ -38,8 +38,9 @@ columns = ["depth", "width", "ratio", "ci_low", "ci_high", "p_value", "seeds", "
 columns += ["arm_diverged", "baseline_diverged"]
 for experiment in ("main", "sweep", "race"):
     table = study.compare(arm="mine", baseline="constant", metric="shape_error", experiment=experiment)
-    exact[f"comparison, {experiment}"] = table[[*columns, "p_holm"]].to_numpy(float)
-    assert {"experiment", "variant", "task", "arm", "baseline", "metric", "gamma", "mine.pull"} <= set(table)
+    # That commit also counted control cells and a race's wrong step sizes in `p_holm`, which the tables never did.
+    exact[f"comparison, {experiment}"] = table[~table["variant"].str.startswith("step")][columns].to_numpy(float)
+    assert {"experiment", "variant", "task", "arm", "baseline", "metric", "gamma", "mine.pull", "p_holm"} <= set(table)
 one = study.data(task="pole", policy=2)
 exact["data"] = [len(one.training), len(one.held_out), one.true_values @ one.weights, one.gamma, one.scale]
 exact["training rows"] = [one.training.ends.sum(), one.training.step_sizes[0], *one.training.states[0]]

@@ -33,6 +33,7 @@ def searches(study: StudyConfig) -> Iterator[Search]:
 EXPERIMENT = Experiment(
     "long_runs",
     searches=searches,
+    reported_variant="",
     tables=(
         *("long_errors.csv", "long_radius.csv", "long_ratios.csv", "long_episode.parquet"),
         *("comparison.csv", "pooled_comparison.csv"),

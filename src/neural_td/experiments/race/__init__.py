@@ -30,6 +30,7 @@ def cells(study: StudyConfig) -> Iterator[Cell]:
 EXPERIMENT = Experiment(
     "race",
     cells=cells,
+    reported_variant="",
     tables=(
         *("race_ranking.csv", "race_curves.csv", "race_steps.csv", "race_star.csv", "race.tex"),
         *("comparison.csv", "pooled_comparison.csv"),
