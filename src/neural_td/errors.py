@@ -1,6 +1,12 @@
 """The error that is the user's to mend, and so needs no traceback."""
 
 
+def one_line(error: BaseException, limit: int = 200) -> str:
+    """Describe an exception by its type and the first line of its message, cut to `limit` characters."""
+    first_line = str(error).strip().partition("\n")[0]
+    return f"{type(error).__name__}: {first_line[:limit]}"
+
+
 class StudyError(Exception):
     """Its message names the cause and what to do about it."""
 
@@ -17,9 +23,8 @@ class KernelError(StudyError, RuntimeError):
     """The compiled CPU kernel cannot be built or loaded on this machine."""
 
     def __init__(self, cause: Exception) -> None:
-        first_line = str(cause).strip().partition("\n")[0]
         super().__init__(
-            f"the numba engine's kernel cannot be built here ({type(cause).__name__}: {first_line:.200}). Install the "
+            f"the numba engine's kernel cannot be built here ({one_line(cause)}). Install the "
             "numba and llvmlite of requirements.lock, or choose an engine that needs neither: 'torch', or the slow "
             "'reference'. That is `engine=` in Python, and `engine:` in a config."
         )

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from neural_td.errors import StudyError
+from neural_td.errors import StudyError, one_line
 from neural_td.files import PACKAGE, importing_from_here
 
 _MOST_FRAMES = 4
@@ -40,8 +40,7 @@ def raised_in(what: str, error: Exception) -> StudyError:
     lines = [
         f"  {each.filename.removeprefix(here)}, line {each.lineno}, in {each.name}: {each.line}" for each in frames
     ]
-    first_line = str(error).strip().partition("\n")[0]
-    return StudyError("\n".join([f"{what} raised {type(error).__name__}: {first_line:.300}", *lines]))
+    return StudyError("\n".join([f"{what} raised {one_line(error, 300)}", *lines]))
 
 
 def imported(module: str) -> Any:

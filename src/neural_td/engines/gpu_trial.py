@@ -19,8 +19,8 @@ from neural_td.core.projections import Ball, LayerBall, NeuronBall, Projection
 from neural_td.core.sampling import PathOrder, schedule
 from neural_td.core.transitions import Transitions
 from neural_td.engines import Learner, Problem, run_learners
-from neural_td.engines.gpus import GpuCheck, briefly
-from neural_td.errors import KernelError
+from neural_td.engines.gpus import GpuCheck
+from neural_td.errors import KernelError, one_line
 
 TOLERANCE = 1e-3
 TIMED_SEEDS, TIMED_WIDTH, TIMED_STEPS = 32, 256, 500
@@ -93,7 +93,7 @@ def main(device: str) -> None:
     try:
         found = trial(device)
     except Exception as error:  # any failure on the GPU is the test's result
-        found = GpuCheck(briefly(error))
+        found = GpuCheck(one_line(error))
     print(json.dumps(asdict(found)))
 
 

@@ -16,6 +16,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from neural_td.digests import digest_of
+from neural_td.errors import one_line
 from neural_td.files import PACKAGE, cache_folder, read_json, settings_digest, write_json
 
 TRIAL = [sys.executable, "-P", "-m", "neural_td.engines.gpu_trial"]
@@ -34,11 +35,6 @@ class GpuCheck:
     layer_step: float = 0.0  # for one layer's step, however small the batch
     weight_step: float = 0.0  # more, for each weight of each learner
     core_weight_step: float = 0.0  # the same on one core of this machine
-
-
-def briefly(error: BaseException) -> str:
-    first_line = str(error).strip().partition("\n")[0]
-    return f"{type(error).__name__}: {first_line:.200}"
 
 
 def gpu_count() -> int:
@@ -86,7 +82,7 @@ def verdict(index: int) -> GpuCheck:
     try:
         gpu = identity(index)
     except Exception as error:  # torch's errors on starting CUDA have no other base in common
-        return GpuCheck(f"GPU {index} cannot be opened ({briefly(error)}).")
+        return GpuCheck(f"GPU {index} cannot be opened ({one_line(error)}).")
     code = digest_of(
         [*PACKAGE.glob("engines/batched/*.py"), PACKAGE / "engines/gpu_trial.py", PACKAGE / "core/torch_network.py"]
     )
