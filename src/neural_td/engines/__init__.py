@@ -1,6 +1,13 @@
-"""The engines, in one table and behind one function. Each is imported when it is first used."""
+"""The engines that run TD, behind one function. An engine's libraries are imported when it is first used.
 
-from collections.abc import Callable, Iterable, Iterator
+- `reference` computes Eq. 6 in plain float64.
+- `numba` computes the same in one fused kernel, for CPUs.
+- `torch` computes the same for many learners at once, for GPUs.
+- `linearised` is linear TD on the network's gradients at θ0.
+- `infinite` is the limit of `linearised` as the width grows.
+"""
+
+from collections.abc import Iterable, Iterator
 
 from neural_td.core.arrays import check_choice
 from neural_td.engines.devices import choose_engine
@@ -9,12 +16,7 @@ from neural_td.engines.outcome import Outcome
 from neural_td.errors import KernelError
 
 __all__ = ["Learner", "Outcome", "Problem", "choose_engine", "load_kernel", "run_learners"]
-
-
-def _reference(learners: Iterable[Learner], problem: Problem, device: str) -> Iterator[Outcome]:
-    from neural_td.engines import reference
-
-    return reference.run(learners, problem)
+ENGINES = ("reference", "numba", "torch", "linearised", "infinite")
 
 
 def load_kernel() -> None:
@@ -25,40 +27,6 @@ def load_kernel() -> None:
         cpu.load_kernel()
     except Exception as error:  # it rests on private parts of Numba and llvmlite, which can fail in any way
         raise KernelError(error) from error
-
-
-def _numba(learners: Iterable[Learner], problem: Problem, device: str) -> Iterator[Outcome]:
-    load_kernel()
-    from neural_td.engines import cpu
-
-    return cpu.run(learners, problem)
-
-
-def _torch(learners: Iterable[Learner], problem: Problem, device: str) -> Iterator[Outcome]:
-    from neural_td.engines import batched
-
-    return batched.run(learners, problem, device)
-
-
-def _linearised(learners: Iterable[Learner], problem: Problem, device: str) -> Iterator[Outcome]:
-    from neural_td.engines import linearised
-
-    return linearised.run(learners, problem)
-
-
-def _infinite(learners: Iterable[Learner], problem: Problem, device: str) -> Iterator[Outcome]:
-    from neural_td.engines import infinite
-
-    return infinite.run(learners, problem)
-
-
-ENGINES: dict[str, Callable[[Iterable[Learner], Problem, str], Iterator[Outcome]]] = {
-    "reference": _reference,  # Eq. 6 in plain float64
-    "numba": _numba,  # the same in one fused kernel, for CPUs
-    "torch": _torch,  # the same for many learners at once, for GPUs
-    "linearised": _linearised,  # linear TD on the gradients at θ0
-    "infinite": _infinite,  # its limit as the width grows
-}
 
 
 def run_learners(
@@ -76,4 +44,16 @@ def run_learners(
                 raise ValueError(f"the {engine} engine takes no pull")
             yield learner
 
-    return ENGINES[engine](checked(), problem, device)
+    # These are import statements, and no look-up by name, because code digests find files by reading imports.
+    if engine == "torch":
+        from neural_td.engines import batched
+
+        return batched.run(checked(), problem, device)
+    if engine == "numba":
+        load_kernel()
+        from neural_td.engines import cpu
+
+        return cpu.run(checked(), problem)
+    from neural_td.engines import infinite, linearised, reference
+
+    return {"reference": reference, "linearised": linearised, "infinite": infinite}[engine].run(checked(), problem)
