@@ -57,12 +57,12 @@ class Arm(Section):
     """
 
     projection: Annotated[Literal["ball", "layer_ball", "neuron_ball", "none"], Lower] = "ball"
-    radius: Annotated[Positive | None, Nullable] = None
+    radius: Nullable[Positive] = None
     exponent: Annotated[Real, Field(ge=-2, le=2)] = 0.0
-    reference_width: Annotated[Width | None, Nullable] = None
+    reference_width: Nullable[Width] = None
     method: str | None = None
     settings: Keywords = Field(default_factory=dict)
-    step_size: Annotated[Positive | None, Nullable] = None
+    step_size: Nullable[Positive] = None
     step_schedule: Schedule | None = None
     sampling: Sampling | None = None
     tune: Annotated[dict[str, Annotated[Real, Field(gt=1, le=100)]], BeforeValidator(_factors)] = Field(

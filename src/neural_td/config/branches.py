@@ -28,7 +28,7 @@ _SMOOTH = [name for name, each in ACTIVATIONS.items() if each.smoothness < float
 
 class _Branch(Section):
     enabled: bool = True
-    seeds: Annotated[Seeds | None, Nullable] = None
+    seeds: Nullable[Seeds] = None
 
     @model_validator(mode="before")
     @classmethod
@@ -47,8 +47,8 @@ class Theory(_Branch):
 
 
 class Robustness(_Branch):
-    depth: Annotated[Depth | None, Nullable] = None
-    width: Annotated[Width | None, Nullable] = None
+    depth: Nullable[Depth] = None
+    width: Nullable[Width] = None
     radius_factors: Annotated[Several[Positive], Field(min_length=2, max_length=32)] = [
         0.1, 0.16, 0.25, 0.4, 0.63, 1, 1.6, 2.5,
     ]  # fmt: skip
@@ -68,7 +68,7 @@ class Race(_Branch):
     """What it leaves out is as under `long_runs`, even if that chapter is off."""
 
     width: Width = 128
-    depth: Annotated[Depth | None, Nullable] = None
-    gamma: Annotated[Discount | None, Nullable] = None
-    steps: Annotated[_FewSteps | None, Nullable] = None
-    path_steps: Annotated[Annotated[Count, Field(le=100_000)] | None, Nullable] = None
+    depth: Nullable[Depth] = None
+    gamma: Nullable[Discount] = None
+    steps: Nullable[_FewSteps] = None
+    path_steps: Nullable[Annotated[Count, Field(le=100_000)]] = None

@@ -87,7 +87,7 @@ Activation = Annotated[str, Lower, one_of(ACTIVATIONS)]
 Scaling = Annotated[str, Lower, one_of(SCALINGS)]
 Sampling = Annotated[str, Lower, one_of(SAMPLINGS)]
 Schedule = Annotated[str, Lower, one_of(SCHEDULES)]
-Nullable = BeforeValidator(untyped)
+Nullable = Annotated[T | None, BeforeValidator(untyped)]
 # A list of distinct values, in any order. One value alone needs no brackets.
 Several = Annotated[
     list[T],

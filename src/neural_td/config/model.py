@@ -52,13 +52,13 @@ class FigureStyle(Section):
 class StudyConfig(Section):
     study: str
     tasks: Annotated[dict[Name, TaskConfig], Field(min_length=1, max_length=32)]
-    steps: Annotated[Steps | None, Nullable] = None
-    log_every: Annotated[Steps | None, Nullable] = None
+    steps: Nullable[Steps] = None
+    log_every: Nullable[Steps] = None
     widths: Several[Width] = [32, 64, 128, 256]
     depths: Several[Depth] = [3, 5]
     seeds: Seeds = 20
     first_seed: Seed = 0
-    policies: Annotated[Annotated[Count, Field(le=100)] | None, Nullable] = None
+    policies: Nullable[Annotated[Count, Field(le=100)]] = None
     first_policy: Annotated[Seed, Field(lt=10**6)] = 0
     radius: Positive = 20.0
     reference_width: Width = 32
@@ -128,17 +128,13 @@ class StudyConfig(Section):
         return name
 
     @model_validator(mode="after")
-    def _has_what_it_compares(self) -> Self:
+    def _is_consistent(self) -> Self:
         if self.baseline not in self.all_arms:
             raise KeyProblem("baseline", f"is none of the study's arms; {nearest(self.baseline, self.all_arms)}")
         if not self.short_runs and (self.long_runs.enabled or self.robustness.enabled or self.theory.enabled):
             raise KeyProblem("short_runs", "can be false only if long_runs, robustness and theory are too")
         if not self.chapters:
             raise KeyProblem("short_runs", "leaves nothing to run; add a sweep, or race: true")
-        return self
-
-    @model_validator(mode="after")
-    def _engine_suits_device(self) -> Self:
         if self.device == "cuda" and self.engine not in ("auto", "torch"):
             raise KeyProblem("engine", f"{self.engine} runs on the CPU only, but device is cuda")
         return self

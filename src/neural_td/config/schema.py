@@ -18,7 +18,6 @@ from neural_td.methods import SHIPPED
 
 _TEXT, _NOTHING, _SWITCH = {"type": "string"}, {"type": "null"}, {"type": "boolean"}
 _BOUNDS = {"ge": "minimum", "le": "maximum", "gt": "exclusiveMinimum", "lt": "exclusiveMaximum"}
-_TEXTS = {"type": "array", "items": _TEXT}
 _CHOICES: dict[str, Iterable[str]] = {
     "activation": ACTIVATIONS,
     "scaling": SCALINGS,
@@ -67,13 +66,10 @@ def schema() -> dict[str, Any]:
     task["wrappers"] = {
         "anyOf": [_TEXT, {"type": "object"}, {"type": "array", "items": {"type": ["string", "object"]}}]
     }
-    arm["tune"]["anyOf"] += [_SWITCH, _TEXTS]
+    arm["tune"]["anyOf"] += [_SWITCH, {"type": "array", "items": _TEXT}]
     arm["method"]["examples"] = list(SHIPPED)
-    return (
-        {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-        | _with_bounds(study)
-        | {"title": "A neural-td study"}
-    )
+    study["title"] = "A neural-td study"
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema"} | _with_bounds(study)
 
 
 if __name__ == "__main__":

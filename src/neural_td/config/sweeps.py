@@ -42,9 +42,8 @@ def _checked(key: str, value: Any, arms: dict[str, Arm]) -> Any:
         try:
             return TypeAdapter(KINDS[key]).validate_python(value)
         except ValidationError as error:
-            raise ValueError(
-                f"{error.errors()[0]['msg'].removeprefix('Value error, ')} (found {value!r:.60})"
-            ) from None
+            cause = error.errors()[0]["msg"].removeprefix("Value error, ")
+            raise ValueError(f"{cause} (found {value!r:.60})") from None
     arm, _, setting = key.rpartition(".")
     if not (arm in arms and arms[arm].method):
         settings = [f"{name}.{each}" for name in arms for each in arms[name].settings]

@@ -5,18 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from neural_td.config.fields import (
-    Count,
-    KeyProblem,
-    Keywords,
-    Lower,
-    Nullable,
-    Real,
-    Section,
-    Seed,
-    Steps,
-    nearest,
-)
+from neural_td.config.fields import Count, KeyProblem, Keywords, Lower, Nullable, Real, Section, Seed, Steps, nearest
 from neural_td.config.presets import PRESETS
 
 Text = Annotated[str | None, BeforeValidator(lambda value: None if value == "null" else value)]
@@ -56,8 +45,8 @@ def _from_the_zoo(name: str, policy: dict[str, Any]) -> dict[str, Any]:
 class PolicyConfig(Section):
     algorithm: Annotated[Literal["ppo", "dqn", "a2c", "sac", "td3", "random"], Lower] = "ppo"
     timesteps: Annotated[Count, Field(le=100_000_000)] = 100_000
-    threshold: Annotated[Real | None, Nullable] = None
-    ceiling: Annotated[Real | None, Nullable] = None
+    threshold: Nullable[Real] = None
+    ceiling: Nullable[Real] = None
     seed: Seed = 0
     n_envs: Annotated[Count, Field(le=256)] = 1
     normalize: bool = False
@@ -74,7 +63,7 @@ class PolicyConfig(Section):
         return next((kind for kind, given in own.items() if given), "trained")
 
     @model_validator(mode="after")
-    def _is_one_kind(self) -> Self:
+    def _is_consistent(self) -> Self:
         if bool(self.checkpoint) + bool(self.function) + (self.algorithm == "random") > 1:
             raise KeyProblem(
                 "function" if self.function else "checkpoint", "give one of checkpoint, function and random"
@@ -87,10 +76,6 @@ class PolicyConfig(Section):
             raise KeyProblem("trust_pickle", "SB3's files are pickles, which can run code. Set true if you trust yours")
         if self.function and not re.fullmatch(r"[\w.]+(?<!\.py):\w+", self.function):
             raise KeyProblem("function", "must be module:function, such as my_policy:act for my_policy.py")
-        return self
-
-    @model_validator(mode="after")
-    def _decays_from_a_value(self) -> Self:
         for key in self.linear_decay:
             if key not in self.hyperparameters:
                 raise KeyProblem("linear_decay", f"{key!r} needs a starting value under hyperparameters")
@@ -103,7 +88,7 @@ class TaskConfig(Section):
     env_kwargs: Keywords = Field(default_factory=dict)
     wrappers: Annotated[list[dict[str, Keywords]], BeforeValidator(_wrappers)] = Field(default_factory=list)
     obs: Annotated[list[str], BeforeValidator(_columns)] = Field(default_factory=list)
-    time_limit: Annotated[Steps | None, Nullable] = None
+    time_limit: Nullable[Steps] = None
     policy: PolicyConfig = PolicyConfig()
     stochastic: bool = False
     path_steps: Annotated[Count, Field(le=2_000_000)] = 100_000
