@@ -17,14 +17,13 @@ def summary(rows: pd.DataFrame, keys: list[str], signed: Sequence[str] = ()) -> 
         for quantity in group.columns.drop([*keys, "seed"]):
             values = group[quantity].to_numpy()
             if values.dtype == bool:
-                mean, low, high = share_interval(values)
+                interval = share_interval(values)
             elif quantity in signed:
-                mean, low, high = mean_interval(values)
+                interval = mean_interval(values)
             else:
-                mean, low, high = geometric_interval(np.maximum(values, _BELOW_ROUNDING))
+                interval = geometric_interval(np.maximum(values, _BELOW_ROUNDING))
             spread = {"smallest": float(values.min()), "largest": float(values.max()), "seeds": len(values)}
-            numbers = {"quantity": quantity, "mean": mean, "ci_low": low, "ci_high": high}
-            found.append(dict(zip(keys, labels, strict=True)) | numbers | spread)
+            found.append(dict(zip(keys, labels, strict=True)) | {"quantity": quantity} | interval.columns() | spread)
     return pd.DataFrame(found)
 
 

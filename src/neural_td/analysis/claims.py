@@ -45,15 +45,12 @@ class Rule:
         return self.tie is not None and self.support - self.tie <= low and high <= self.support + self.tie
 
     def verdict(self, low: float, high: float) -> str:
-        if self.is_tie(low, high):
-            return "inconclusive"
-        if self.below:
-            supported, contradicted = high < self.support, low >= self.refute
-        else:
-            supported, contradicted = low > self.support, high <= self.refute
-        if supported:
-            return "supported"
-        return "contradicted" if contradicted else "inconclusive"
+        if not self.is_tie(low, high):
+            if high < self.support if self.below else low > self.support:
+                return "supported"
+            if low >= self.refute if self.below else high <= self.refute:
+                return "contradicted"
+        return "inconclusive"
 
     def __str__(self) -> str:
         side, other = ("below", "above") if self.below else ("above", "below")
@@ -125,7 +122,8 @@ def pooled(
         row = rows.iloc[0]
         reasons = {"control": "the arms are the same", "unmeasured": "there are no true values"}
         reason = reasons.get(row["outcome"], row["no_power"])
-        return Untested(reason, interval_of(rows, "ratio")) if reason else interval_of(rows, "ratio")
+        found = interval_of(rows, "ratio")
+        return Untested(reason, found) if reason else found
 
     return measure
 

@@ -10,6 +10,7 @@ import pandas as pd
 from neural_td.analysis.released import released_experiments, upgraded
 from neural_td.analysis.storage import read_table
 from neural_td.config import StudyConfig, parse_config
+from neural_td.core import metrics
 from neural_td.files import read_json
 from neural_td.pipeline.artifacts import Design, check_version
 
@@ -40,10 +41,11 @@ class Results:
 
     def __init__(self, folder: Path, study: StudyConfig | None = None) -> None:
         self.folder, self.study = folder, study or stored_config(folder)
-        recorded = _config_file(folder).get("experiments") or released_experiments(self.study)
+        stored = _config_file(folder)
+        recorded = stored.get("experiments") or released_experiments(self.study)
         self.designs = {name: Design(**entry["design"]) for name, entry in recorded.items()}
         self._chapters = {name: entry["chapter"] for name, entry in recorded.items()}
-        self.format_version = _config_file(folder)["format_version"]
+        self.format_version = stored["format_version"]
         self._tables: dict[str, pd.DataFrame] = {}
 
     @property
@@ -86,4 +88,4 @@ def flat_tasks(results: Results) -> list[str]:
 def leading_error(results: Results, experiment: str) -> str:
     """The true value error, unless a task has no true values."""
     flat = results.table("final_summary.parquet", experiment=experiment, metric="value_error")["best_constant"]
-    return "value_error" if flat.notna().all() else "bellman_error"
+    return metrics.leading_error(flat.notna().all())

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special, stats
+from scipy import stats
 
 from neural_td.analysis.released import upgraded
 from neural_td.analysis.statistics import LEVEL, holm, t_quantile, unit_count
@@ -34,7 +34,6 @@ _RELATIVE, _ABSOLUTE = 1e-3, 1e-9
 _SHOWN = 3
 _LEADING = ("main", "sweep", "race")
 _NAMING_THE_STUDY = ("tables/runs.parquet", "tables/curves.parquet")
-_FATES = ["diverged", "completed"]
 
 
 @dataclass(frozen=True)
@@ -60,9 +59,10 @@ def _recorded_tables(folder: Path) -> set[str]:
 
 def faults(folder: Path) -> Iterator[str]:
     """A line for each recorded file that is missing or has changed, or is left from an earlier config."""
-    for path in leftovers(folder, _provenance(folder)["artifacts"]):
+    artifacts = _provenance(folder)["artifacts"]
+    for path in leftovers(folder, artifacts):
         yield f"an earlier config left {path.relative_to(folder)}"
-    for name, record in _provenance(folder)["artifacts"].items():
+    for name, record in artifacts.items():
         path = folder / name
         if not path.exists():
             yield f"{name} is missing"
@@ -72,10 +72,10 @@ def faults(folder: Path) -> Iterator[str]:
 
 def _p_values(rows: pd.DataFrame, column: str, seeds: int) -> np.ndarray:
     """Welch's two-sided tests of equal means, with standard errors read from the intervals."""
-    means, variances, freedoms = [], [], []
     sides = {
         side: rows[[name + side for name in (column, "ci_low", "ci_high")]].to_numpy(float).T for side in ("", "'")
     }
+    samples = []
     with np.errstate(all="ignore"):
         # An interval that was taken in logarithms is symmetric there.
         in_logs = [(low > 0) & np.isclose(low * high, mean**2, 1e-5, 0) for mean, low, high in sides.values()]
@@ -83,15 +83,12 @@ def _p_values(rows: pd.DataFrame, column: str, seeds: int) -> np.ndarray:
             mean, low, high = np.where(in_logs[0] & in_logs[1], np.log(values), values)
             counts = {"seeds": rows.get(f"seeds{side}", seeds), "policies": rows.get(f"policies{side}", 1)}
             units = np.maximum(unit_count(counts), 2)
-            means.append(mean)
-            variances.append(((high - low) / (2 * t_quantile(units))) ** 2)
-            freedoms.append(units - 1)
-        variance = variances[0] + variances[1]
-        freedom = variance**2 / (variances[0] ** 2 / freedoms[0] + variances[1] ** 2 / freedoms[1])
-        p_values = 2 * special.stdtr(freedom, -np.abs(means[0] - means[1]) / np.sqrt(variance))
+            samples.append((mean, np.sqrt(units) * (high - low) / (2 * t_quantile(units)), units))
+        p_values = stats.ttest_ind_from_stats(*samples[0], *samples[1], equal_var=False).pvalue
+    means = [mean for mean, _, _ in samples]
     same = np.isclose(means[0], means[1], _RELATIVE, _ABSOLUTE, equal_nan=True)
     # Where a seed diverged there is no mean to test. Without an interval, finite means must simply agree.
-    untestable = np.isnan(p_values) & ~(np.isfinite(means[0]) & np.isfinite(means[1]))
+    untestable = np.isnan(p_values) & ~np.isfinite(means).all(axis=0)
     return np.where(same | untestable, 1.0, np.nan_to_num(p_values))
 
 
@@ -114,13 +111,14 @@ def _divergence(one: Path, other: Path) -> tuple[list[str], bool]:
     keys, counts = ["experiment", "task", "arm"], []
     for folder in (one, other):
         cells = read_table(folder / "tables/final_summary.parquet").query("metric == 'distance'")
-        counts.append(cells.assign(completed=cells["seeds"] - cells["diverged"]).groupby(keys)[_FATES].sum())
+        cells["completed"] = cells["seeds"] - cells["diverged"]
+        counts.append(cells.groupby(keys)[["diverged", "completed"]].sum())
     rows = counts[0].join(counts[1].add_suffix("'"), how="inner")
-    tables = rows.to_numpy().reshape(-1, 2, 2)
-    p_values = holm(np.array([stats.fisher_exact(each).pvalue for each in tables[tables[:, :, 0].any(axis=1)]]))
+    rows = rows[rows["diverged"] + rows["diverged'"] > 0]
+    p_values = holm(np.array([stats.fisher_exact(each).pvalue for each in rows.to_numpy().reshape(-1, 2, 2)]))
     lines = [
         f"{_place(row, keys)}: {row['diverged']} runs diverged, against {row.iloc[-2]}"
-        for _, row in rows[tables[:, :, 0].any(axis=1)][p_values < LEVEL].reset_index().iterrows()
+        for _, row in rows[p_values < LEVEL].reset_index().iterrows()
     ]
     finished = [bool(each.loc[each.index.isin(_LEADING, "experiment"), "completed"].any()) for each in counts]
     if finished[0] != finished[1]:
