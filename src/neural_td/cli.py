@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer import Argument, Option
 
 from neural_td.errors import StudyError
 from neural_td.files import HOME
@@ -14,12 +15,7 @@ from neural_td.pipeline.start import collect_seldom
 
 REFERENCE = HOME / "results" / "reference"
 
-app = typer.Typer(
-    help="Reproduce and test projected neural TD learning.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 
 def _print_version(asked: bool) -> None:
@@ -32,9 +28,9 @@ def _print_version(asked: bool) -> None:
 
 @app.callback()
 def options(
-    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+    version: Annotated[bool, Option("--version", callback=_print_version, help="Show the version.")] = False,
 ) -> None:
-    pass
+    """Reproduce and test projected neural TD learning."""
 
 
 @app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True, "help_option_names": []})
@@ -62,10 +58,10 @@ def init() -> None:
 
 @app.command()
 def verify(
-    folder: Annotated[Path, typer.Argument(help="A study's results.")] = Path("results/paper"),
+    folder: Annotated[Path, Argument(help="A study's results.")] = Path("results/paper"),
     other: Annotated[
         Path | None,
-        typer.Argument(help="Results to compare with, or `reference`. The study `paper` is compared with that anyway."),
+        Argument(help="Results to compare with, or `reference`. The study `paper` is compared with that anyway."),
     ] = None,
 ) -> None:
     """Check results against their hashes, and compare them with others. Exits with 1 unless they agree."""
@@ -89,13 +85,13 @@ def verify(
 
 @app.command()
 def redraw(
-    source: Annotated[Path | None, typer.Argument(help="A study's results. The default is the reference.")] = None,
-    out: Path = Path("results/_redrawn"),
-    figure: Annotated[list[str] | None, typer.Option(help="Only this figure, such as figure2.")] = None,
-    width: Annotated[float | None, typer.Option(help="In inches.")] = None,
-    font: str | None = None,
-    font_size: float | None = None,
-    formats: Annotated[list[str] | None, typer.Option("--format", help="pdf, png or svg.")] = None,
+    source: Annotated[Path | None, Argument(help="A study's results. The default is the reference.")] = None,
+    out: Annotated[Path, Option(help="The folder to write to.")] = Path("results/_redrawn"),
+    figure: Annotated[list[str] | None, Option(help="Only this figure, such as figure2.")] = None,
+    width: Annotated[float | None, Option(help="A figure's width, in inches.")] = None,
+    font: Annotated[str | None, Option(help="The name of an installed font.")] = None,
+    font_size: Annotated[float | None, Option(help="In points.")] = None,
+    formats: Annotated[list[str] | None, Option("--format", help="pdf, png or svg.")] = None,
 ) -> None:
     """Draw the figures and the report again from a study's tables, with no training."""
     from neural_td.report import redrawing
@@ -107,14 +103,12 @@ def redraw(
 
 @app.command()
 def evaluate(
-    file: Annotated[
-        Path, typer.Argument(help="A log: CSV, Parquet, NPZ or HDF5, or a folder of Parquet or Minari data.")
-    ],
-    gamma: Annotated[float, typer.Option(help="The discount.")],
-    out: Annotated[Path, typer.Option(help="The folder for values.csv, model.npz, summary.json and report.html.")],
-    obs: Annotated[str | None, typer.Option(help="The state's columns, as in position,velocity.")] = None,
-    seed: Annotated[int, typer.Option(min=0)] = 0,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Write into a folder that holds files.")] = False,
+    file: Annotated[Path, Argument(help="A log: CSV, Parquet, NPZ or HDF5, or a folder of Parquet or Minari data.")],
+    gamma: Annotated[float, Option(help="The discount.")],
+    out: Annotated[Path, Option(help="The folder for values.csv, model.npz, summary.json and report.html.")],
+    obs: Annotated[str | None, Option(help="The state's columns, as in position,velocity.")] = None,
+    seed: Annotated[int, Option(min=0, help="The random seed.")] = 0,
+    overwrite: Annotated[bool, Option("--overwrite", help="Write into a folder that holds files.")] = False,
 ) -> None:
     """How good is the policy that made a log? Learn its value function, with no tuning."""
     from neural_td.evaluation import procedure
@@ -128,13 +122,11 @@ def evaluate(
 
 @app.command()
 def predict(
-    model: Annotated[Path, typer.Argument(help="A model.npz, or the folder that evaluate wrote.")],
-    file: Annotated[
-        Path, typer.Argument(help="States, in columns named as the log's were: CSV, Parquet, NPZ or HDF5.")
-    ],
-    out: Annotated[Path, typer.Option(help="The CSV file to write, with a value for each row.")],
-    obs: Annotated[str | None, typer.Option(help="Other names for the model's columns, in its order.")] = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the output if it exists.")] = False,
+    model: Annotated[Path, Argument(help="A model.npz, or the folder that evaluate wrote.")],
+    file: Annotated[Path, Argument(help="States, in columns named as the log's were: CSV, Parquet, NPZ or HDF5.")],
+    out: Annotated[Path, Option(help="The CSV file to write, with a value for each row.")],
+    obs: Annotated[str | None, Option(help="Other names for the model's columns, in its order.")] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace the output if it exists.")] = False,
 ) -> None:
     """Give a model's values for new states."""
     from neural_td.analysis.wording import counted

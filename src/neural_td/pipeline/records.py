@@ -29,9 +29,9 @@ def write_provenance(folder: Path, names: Iterable[str]) -> None:
     """Gather the records of the named files. Each refers to its maker by position in `environments`."""
     environments, artifacts = [], {}
     for name in sorted(names):
-        if not record_path(folder, name).exists():
+        if not (path := record_path(folder, name)).exists():
             raise StudyError(f"{folder / name} has no record of the job that wrote it. Delete it and run again.")
-        record = read_json(record_path(folder, name))
+        record = read_json(path)
         if (made_by := record.pop("made_by")) not in environments:
             environments.append(made_by)
         artifacts[name] = record | {"environment": environments.index(made_by)}
