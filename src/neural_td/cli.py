@@ -141,6 +141,7 @@ def _show_warning(message: Warning | str, category: type[Warning], *place: Any) 
 
 
 def main() -> None:
+    """Run the command line. Warnings, and errors that the user can fix, are printed without a traceback."""
     collect_seldom()
     warnings.showwarning = _show_warning  # type: ignore[assignment]
     try:

@@ -1,4 +1,4 @@
-"""The error that is the user's to mend, and so needs no traceback."""
+"""The errors that a user can fix, which are shown without a traceback."""
 
 
 def one_line(error: BaseException, limit: int = 200) -> str:
@@ -8,15 +8,15 @@ def one_line(error: BaseException, limit: int = 200) -> str:
 
 
 class StudyError(Exception):
-    """Its message names the cause and what to do about it."""
+    """An error that the user can fix. Its message names the cause and what to do about it."""
 
 
 class DataError(StudyError, ValueError):
-    """Logged transitions, or the arguments that go with them, cannot be used."""
+    """An error in logged transitions, or in the arguments that go with them."""
 
 
 class DataWarning(UserWarning):
-    """Rows of a log were left out, or it may not be what its columns say."""
+    """A warning that rows of a log were left out, or that its columns may not hold what their names say."""
 
 
 class KernelError(StudyError, RuntimeError):

@@ -1,4 +1,4 @@
-"""Whole-or-nothing writes, and digests of files and settings."""
+"""Atomic writes, the package's folders, and hashes of files and settings."""
 
 import hashlib
 import json
@@ -14,18 +14,18 @@ from typing import Any
 PACKAGE = Path(__file__).parent
 # Where the Snakefile lies: inside an installed package, or at the top of a checkout.
 HOME = PACKAGE / "bundle" if (PACKAGE / "bundle").is_dir() else PACKAGE.parents[1]
-# What a killed process leaves of a file that it was writing.
+# Matches the temporary files that a killed process leaves behind.
 PARTIAL = ".*.partial*"
 
 
 def cache_folder() -> Path:
-    """For what holds on this machine alone, and can be made again."""
+    """Return the folder for files that are specific to this machine and can be rebuilt, such as the kernel."""
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "neural-td"
 
 
 @contextmanager
 def writing(path: Path) -> Iterator[Path]:
-    """Yield a hidden path to write to. It becomes `path` only if the block finishes."""
+    """Write a file atomically: yield a temporary path, which replaces `path` only if the block finishes."""
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{uuid.uuid4().hex[:8]}.partial{path.suffix}")
     try:
@@ -39,7 +39,9 @@ def writing(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def writing_together(folder: Path) -> Iterator[Path]:
-    """Yield a hidden folder to write files in. If the block finishes they replace their namesakes, all or none.
+    """Write several files into `folder`, all or none.
+
+    It yields a temporary folder. If the block finishes, the files in it replace those of the same names.
 
     The old files are first moved aside, so that not even a killed process leaves old and new ones side by side.
     """
@@ -72,7 +74,7 @@ def write_json(path: Path, content: Any) -> None:
 
 
 def importing_from_here() -> None:
-    """Let a config name a module that lies in the working folder."""
+    """Add the working folder to `sys.path`, so that a config can name a module in it."""
     if (here := str(Path.cwd())) not in sys.path:
         sys.path.append(here)
 
@@ -82,9 +84,11 @@ def read_json(path: Path) -> Any:
 
 
 def file_digest(path: Path) -> str:
+    """Return the SHA-256 hash of a file's bytes."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def settings_digest(settings: Any) -> str:
+    """Return a 12-digit hash of JSON data, which does not depend on the order of its keys."""
     return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:12]

@@ -1,4 +1,4 @@
-"""Call what a user wrote, so that it repeats, and its errors show the user's lines and not ours."""
+"""Import and call a user's code, with seeded random generators and errors that show the user's own lines."""
 
 import importlib
 import random
@@ -20,7 +20,7 @@ _LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "p
 
 
 def _frames(error: BaseException) -> list[traceback.FrameSummary]:
-    """The user's own. If their code is an installed package, the last frame."""
+    """Return the last frames of a traceback in the user's files, or the very last if their code is installed."""
     frames = [each for each in traceback.extract_tb(error.__traceback__) if not each.filename.startswith("<")]
     frames = [each for each in frames if not each.filename.startswith(str(PACKAGE))]
     own = [each for each in frames if not each.filename.startswith(_LIBRARIES)]
@@ -28,7 +28,10 @@ def _frames(error: BaseException) -> list[traceback.FrameSummary]:
 
 
 def raised_in(what: str, error: Exception) -> StudyError:
-    """For `raise raised_in(…) from None`. Its first line names the cause, and the user's frames follow."""
+    """Turn an exception from a user's code into a StudyError, for `raise raised_in(…) from None`.
+
+    The message's first line names the cause, and the user's frames follow.
+    """
     if isinstance(error, StudyError):
         return error
     while error.__cause__ and isinstance(error.__cause__, Exception):
@@ -44,7 +47,7 @@ def raised_in(what: str, error: Exception) -> StudyError:
 
 
 def imported(module: str) -> Any:
-    """A module that is installed, or lies in the working folder."""
+    """Import a user's module, which is installed or lies in the working folder."""
     importing_from_here()
     try:
         return importlib.import_module(module)
@@ -53,7 +56,7 @@ def imported(module: str) -> Any:
 
 
 def named(reference: str) -> Any:
-    """The function or class `module:name`, or `module.name`."""
+    """Import the function or class that `module:name` or `module.name` refers to."""
     module, _, name = reference.rpartition(":" if ":" in reference else ".")
     found = getattr(imported(module), name, None)
     if not callable(found):
@@ -63,7 +66,7 @@ def named(reference: str) -> Any:
 
 @contextmanager
 def global_generators(seed: Any) -> Iterator[None]:
-    """Within the block those of Python, NumPy and torch follow `seed`. After it they go on as they would have."""
+    """Seed the global random generators of Python, NumPy and torch, and restore them after the block."""
     number = int(np.random.SeedSequence(seed).generate_state(1)[0])
     torch = sys.modules.get("torch")
     before = random.getstate(), np.random.get_state(), torch and torch.get_rng_state()  # noqa: NPY002

@@ -17,7 +17,8 @@ from neural_td.tasks.archives import Archive
 __all__ = ["StudyConfig", "load_config", "parse_config"]
 
 
-def _line(error: Any) -> str:
+def _error_line(error: Any) -> str:
+    """Format one of pydantic's errors as `key: cause`."""
     cause, keys = error.get("ctx", {}).get("error"), [key for key in error["loc"] if key != "[key]"]
     if isinstance(cause, KeyProblem):
         return f"{'.'.join(map(str, [*keys, cause.key]))}: {cause}"
@@ -26,15 +27,18 @@ def _line(error: Any) -> str:
 
 
 def parse_config(settings: dict[str, Any]) -> StudyConfig:
-    """The study, or an error with a line for each key at fault."""
+    """Validate settings and return the study's config. Raise StudyError with a line for each invalid key."""
     try:
         return StudyConfig.model_validate(settings)
     except ValidationError as error:
-        raise StudyError("\n".join(map(_line, error.errors()))) from None
+        raise StudyError("\n".join(map(_error_line, error.errors()))) from None
 
 
 def _with_checkpoints_read(study: StudyConfig) -> StudyConfig:
-    """Whether a checkpoint can act stochastically decides which jobs there are, so it enters the resolved config."""
+    """Add what each SB3 checkpoint says about its algorithm and exploration to the config.
+
+    Whether a checkpoint can act stochastically decides which jobs there are, so the resolved config must hold it.
+    """
     settings = study.model_dump()
     for name, task in study.tasks.items():
         if task.policy.checkpoint and Path(task.policy.checkpoint).exists():
@@ -50,7 +54,11 @@ def _with_checkpoints_read(study: StudyConfig) -> StudyConfig:
 
 
 def load_config(default: Path | None, user_files: Sequence[Path], changes: dict[str, Any]) -> StudyConfig:
-    """A user's file replaces `default`. `changes` are those of `--config`."""
+    """Read, merge and validate a study's config.
+
+    Later `user_files` override earlier ones, and `changes`, from `--config`, override them all. The file `default` is
+    read only if there are no user files.
+    """
     given = reduce(merged, [*map(read_config, user_files), changes])
     if not user_files and default and default.exists():
         base = read_config(default)

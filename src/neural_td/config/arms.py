@@ -1,4 +1,4 @@
-"""The `arms` section."""
+"""The config's `arms` section: the learners that a study compares."""
 
 import re
 from typing import Annotated, Any, Literal, Self
@@ -21,11 +21,11 @@ from neural_td.config.fields import (
 )
 from neural_td.methods import DEFAULT_METHOD, SHIPPED, method_named
 
-_TAKEN = ("network", "gamma", "step_size", "rng", "radius")
+_RESERVED = ("network", "gamma", "step_size", "rng", "radius")
 
 
 def _factors(given: Any) -> Any:
-    """`true` is short for the step size alone, by factors of 2."""
+    """Expand `tune` to a factor for each setting. A list means factors of 2, and `true` means `[step_size]`."""
     given = untyped(given)
     return {"step_size": 2} if given is True else dict.fromkeys(given, 2) if isinstance(given, list) else given or {}
 
@@ -35,8 +35,8 @@ def _is_number(value: Any) -> bool:
 
 
 def check_setting(method: str | None, key: str, value: Any) -> None:
-    """Check a setting against its method's ranges. What a user's method takes shows only when it is tried."""
-    if key in _TAKEN:
+    """Check a setting against its method's ranges. A user's method declares none, and is checked by running."""
+    if key in _RESERVED:
         raise KeyProblem(f"settings.{key}", "is not a name for a setting, since the arm itself has that")
     if (parameters := method_named(method).parameters) is None:
         return
@@ -50,7 +50,9 @@ def check_setting(method: str | None, key: str, value: Any) -> None:
 
 
 class Arm(Section):
-    """The paper's TD in a ball, or another `method`. What it leaves out is the study's.
+    """One learner in a comparison: the paper's projected TD, or another `method`.
+
+    Keys that it leaves out take the study's values.
 
     At width m the radius is `radius · (reference_width / m)^exponent`. `tune` has the factor by which each tuned
     setting is varied.
@@ -72,6 +74,7 @@ class Arm(Section):
     @model_validator(mode="before")
     @classmethod
     def _fill_method(cls, given: Any) -> Any:
+        """Fill in the defaults of the arm's method: its settings, its step size, and whether it projects."""
         if not (isinstance(given, dict) and isinstance(given.get("method"), str)):
             return given
         if given["method"] == DEFAULT_METHOD:
@@ -103,7 +106,10 @@ PAPER_ARMS = {"constant": Arm(), "decaying": Arm(exponent=0.5), "unprojected": A
 
 
 def with_built_in(name: str, given: Any) -> Any:
-    """A built-in arm can be dropped, or given another way to step. It keeps its ball, or its name would mislead."""
+    """Merge a user's keys into the built-in arm of that name, if there is one. None drops a built-in arm.
+
+    A built-in arm may change how it steps, but not its projection, radius or method, or its name would mislead.
+    """
     if name not in PAPER_ARMS or untyped(given) is None:
         return None if name in PAPER_ARMS else given or {}
     usual = PAPER_ARMS[name].model_dump(include={"projection", "radius", "exponent", "reference_width", "method"})

@@ -1,4 +1,4 @@
-"""The `theory`, `robustness`, `long_runs` and `race` sections."""
+"""The config's sections for optional chapters: `theory`, `robustness`, `long_runs` and `race`."""
 
 from typing import Annotated, Any
 
@@ -26,18 +26,22 @@ MOST_KERNEL_ROWS, MOST_KERNEL_HELD_OUT = 10_000, 2000
 _SMOOTH = [name for name, each in ACTIVATIONS.items() if each.smoothness < float("inf")]
 
 
-class _Branch(Section):
+class _Chapter(Section):
+    """The keys that every optional chapter has."""
+
     enabled: bool = True
     seeds: Nullable[Seeds] = None
 
     @model_validator(mode="before")
     @classmethod
     def _switch(cls, given: Any) -> Any:
-        """`theory: false` is short for `theory: {enabled: false}`."""
+        """Expand `theory: false` to `theory: {enabled: false}`, and `true` likewise."""
         return {"enabled": given} if isinstance(untyped(given), bool) else given
 
 
-class Theory(_Branch):
+class Theory(_Chapter):
+    """The settings of the experiments on finite Markov chains."""
+
     states: Annotated[Count, Field(ge=3, le=200)] = 20
     gamma: Discount = 0.9
     activation: Annotated[str, Lower, one_of(_SMOOTH)] = "elu"
@@ -46,7 +50,9 @@ class Theory(_Branch):
     steps: _FewSteps = 10_000
 
 
-class Robustness(_Branch):
+class Robustness(_Chapter):
+    """The settings of the experiments that vary the radius, step size and other choices on one network shape."""
+
     depth: Nullable[Depth] = None
     width: Nullable[Width] = None
     radius_factors: Annotated[Several[Positive], Field(min_length=2, max_length=32)] = [
@@ -55,8 +61,10 @@ class Robustness(_Branch):
     step_size_factors: Annotated[Several[Positive], Field(max_length=16)] = [0.03, 0.1, 0.3, 1, 3, 10]
 
 
-class LongRuns(_Branch):
-    seeds: Seeds = 2  # for each policy
+class LongRuns(_Chapter):
+    """The settings of the long runs. `seeds` is the number for each policy."""
+
+    seeds: Seeds = 2
     widths: Annotated[Several[Width], Field(min_length=2)] = [16, 32, 64, 128, 256]
     depth: Depth = 3
     gamma: Discount = 0.99
@@ -64,8 +72,11 @@ class LongRuns(_Branch):
     path_steps: Annotated[Count, Field(le=MOST_KERNEL_ROWS)] = 4000
 
 
-class Race(_Branch):
-    """What it leaves out is as under `long_runs`, even if that chapter is off."""
+class Race(_Chapter):
+    """The settings of the race between tuned arms.
+
+    Keys that it leaves out take their values from `long_runs`, even if that chapter is off.
+    """
 
     width: Width = 128
     depth: Nullable[Depth] = None

@@ -1,4 +1,4 @@
-"""The kinds of value that config keys take, however YAML or `--config` spelt them."""
+"""The types of config values, which accept both YAML's spelling and that of `--config`."""
 
 import difflib
 from collections.abc import Iterable
@@ -14,13 +14,14 @@ T = TypeVar("T")
 
 
 def nearest(word: Any, known: Iterable[str]) -> str:
+    """Suggest the known name that is closest to a misspelt `word`, or list them all if none is close."""
     names = list(known)
     close = difflib.get_close_matches(str(word).lower(), names, n=1)
     return f"did you mean {close[0]!r}?" if close else f"known: {', '.join(names)}"
 
 
 class KeyProblem(ValueError):
-    """A fault in `key`, relative to the section that is being checked."""
+    """A validation error in `key`, which is relative to the section that is being checked."""
 
     def __init__(self, key: Any, message: str) -> None:
         super().__init__(message)
@@ -28,7 +29,7 @@ class KeyProblem(ValueError):
 
 
 def untyped(value: Any) -> Any:
-    """Give numbers, booleans and null their type back, where they came as text."""
+    """Parse the numbers, booleans and nulls that came as text, also inside lists and dicts."""
     if isinstance(value, dict):
         return {key: untyped(item) for key, item in value.items()}
     if isinstance(value, list):
@@ -43,6 +44,7 @@ def untyped(value: Any) -> Any:
 
 
 def _number(value: Any) -> Any:
+    """Parse a number that came as text, and reject booleans, which pydantic would take for 0 and 1."""
     value = untyped(value)
     if isinstance(value, bool):
         raise ValueError("must be a number")
@@ -50,6 +52,7 @@ def _number(value: Any) -> Any:
 
 
 def _distinct(values: list[T]) -> list[T]:
+    """Sort a list, and reject it if a value repeats."""
     if len(set(values)) < len(values):
         raise ValueError("lists a value twice")
     return sorted(values)  # type: ignore[type-var]
@@ -62,6 +65,8 @@ def _name(value: str) -> str:
 
 
 def one_of(names: Any) -> AfterValidator:
+    """Make a validator that accepts only `names`, and suggests the closest for any other value."""
+
     def check(value: str) -> str:
         if value not in names:
             raise ValueError(f"unknown choice; {nearest(value, names)}")
@@ -98,6 +103,8 @@ Several = Annotated[
 
 
 class Section(BaseModel):
+    """The base of every config section. It is immutable, and rejects an unknown key with a suggestion."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, validate_default=True)
 
     @model_validator(mode="before")

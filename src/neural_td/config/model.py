@@ -38,6 +38,8 @@ from neural_td.engines.devices import CHOICES
 
 
 class FigureStyle(Section):
+    """The config's `figures` section: width in inches, font, font size in points, and file formats."""
+
     width: Annotated[Real, Field(ge=3, le=30)] = 7.0
     font: str = "DejaVu Sans"
     font_size: Annotated[Real, Field(ge=4, le=30)] = 8.0
@@ -45,11 +47,13 @@ class FigureStyle(Section):
 
     @property
     def written(self) -> list[str]:
-        """The report embeds the PNG, so that is always among them."""
+        """The formats to write. They always include PNG, which the report embeds."""
         return sorted({"png", *self.formats})
 
 
 class StudyConfig(Section):
+    """A study's validated config, with every default filled in."""
+
     study: str
     tasks: Annotated[dict[Name, TaskConfig], Field(min_length=1, max_length=32)]
     steps: Nullable[Steps] = None
@@ -86,6 +90,7 @@ class StudyConfig(Section):
     @model_validator(mode="before")
     @classmethod
     def _fill_tasks(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """Expand `tasks` to a dict, and fill each task in from the study's keys and its preset."""
         tasks = given.get("tasks", list(PRESETS))
         tasks = [tasks] if isinstance(tasks, str) else tasks
         if isinstance(tasks, list):
@@ -100,7 +105,10 @@ class StudyConfig(Section):
     @model_validator(mode="before")
     @classmethod
     def _fill_arms(cls, given: dict[str, Any]) -> dict[str, Any]:
-        """With long runs, arms of the user's own meet the paper's in the race."""
+        """Fill in the built-in arms, and the defaults that depend on the arms.
+
+        The baseline is the first arm. The race is on if the study has both long runs and arms of the user's own.
+        """
         arms, given = given.get("arms") or {}, given | {"sweep": given.get("sweep") or {}}
         if not isinstance(arms, dict):
             return given
@@ -141,19 +149,22 @@ class StudyConfig(Section):
 
     @property
     def all_arms(self) -> dict[str, Arm]:
+        """The arms that run: the paper's, less any that were dropped, and then the user's."""
         return {name: arm for name, arm in (PAPER_ARMS | self.arms).items() if arm is not None}
 
     @property
     def own_arms(self) -> dict[str, Arm]:
+        """The arms that the user added."""
         return {name: arm for name, arm in self.all_arms.items() if name not in PAPER_ARMS}
 
     @property
     def asks_about_decay(self) -> bool:
-        """Whether its short runs hold the paper's question."""
+        """Whether the short runs compare a constant radius with a decaying one, as the paper does."""
         return self.short_runs and {"constant", "decaying"} <= set(self.all_arms)
 
     @property
     def chapters(self) -> list[str]:
+        """The names of the chapters that are on."""
         on = {"main": self.short_runs, "sweep": bool(self.sweep), "race": self.race.enabled}
         on |= {name: getattr(self, name).enabled for name in ("long_runs", "robustness", "theory")}
         return [name for name in on if on[name]]
@@ -165,23 +176,27 @@ class StudyConfig(Section):
 
     @property
     def race_sizes(self) -> LongRuns:
+        """The race's settings, with those that it leaves out taken from `long_runs`."""
         own = self.race.model_dump(exclude={"width"}, exclude_none=True)
         return self.long_runs.model_copy(update=own)
 
     @property
     def long_sizes(self) -> list[LongRuns]:
-        """Of the chapters that are on, and run in the long-run setting."""
+        """The settings of the long runs and of the race, for whichever of the two are on."""
         return [each for each in (self.long_runs, self.race_sizes) if each.enabled]
 
     @property
     def policy_numbers(self) -> range:
-        """Policy n of a task adds n to the seeds of its training and of its data."""
+        """The numbers of each task's policies. Policy n adds n to the seeds of its training and its data."""
         count = self.policies or (5 if self.long_sizes else 1)
         return range(self.first_policy, self.first_policy + count)
 
     @property
     def long_tasks(self) -> dict[str, TaskConfig]:
-        """A solved CartPole has one value everywhere, so the long runs take a policy from early in its training."""
+        """The tasks of the long runs.
+
+        A solved CartPole has the same value in every state, so it is replaced by a policy from early in training.
+        """
         tasks = {}
         for name, task in self.tasks.items():
             solved = task.kind == "trained" and (task.policy.threshold or 0) > FALLING["ceiling"]
@@ -193,12 +208,15 @@ class StudyConfig(Section):
 
     @property
     def all_tasks(self) -> dict[str, TaskConfig]:
+        """The tasks of the short runs, and those of the long runs or the race if either is on."""
         return self.tasks | self.long_tasks if self.long_sizes else self.tasks
 
     def radius_of(self, arm: Arm, width: Any) -> Any:
+        """Return an arm's projection radius at a width."""
         return (arm.radius or self.radius) * ((arm.reference_width or self.reference_width) / width) ** arm.exponent
 
     def seeds_of(self, branch: Theory | Robustness) -> range:
+        """Return a chapter's seeds. By default it has as many as the study, up to 10."""
         return range(self.first_seed, self.first_seed + (branch.seeds or min(self.seeds, 10)))
 
     @property

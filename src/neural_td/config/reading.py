@@ -1,4 +1,7 @@
-"""Read YAML so that it means what it looks like: quoted text stays text, `1e-3` is a number, and a name is a name."""
+"""Read configs from YAML files and `--config`, without YAML's surprising conversions.
+
+Quoted text stays text, `1e-3` is a number, and a name stays text even if it looks like a number.
+"""
 
 import re
 from collections.abc import Iterable
@@ -17,8 +20,13 @@ _NAMES = r"study|baseline|tasks|figures/font|tasks/[^\n]*/(env_id|log|obs|policy
 
 
 class _Loader(yaml.SafeLoader):
+    """A YAML loader that leaves ambiguous unquoted values to `untyped`."""
+
     def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
-        """YAML 1.1 takes `1e-3` for text, `010` for 8, `1:30` for 90 and `2020-01-01` for a date."""
+        """Tag the unquoted values that YAML 1.1 may misread.
+
+        It takes `1e-3` for text, `010` for 8, `1:30` for 90 and `2020-01-01` for a date.
+        """
         tag = super().resolve(kind, value, implicit)
         if kind is not yaml.ScalarNode or not implicit[0]:
             return tag
@@ -26,7 +34,7 @@ class _Loader(yaml.SafeLoader):
 
 
 class _ArgumentLoader(_Loader):
-    """Snakemake's Python interface passes its config as Python prints it."""
+    """The loader for `--config`. It also reads `None`, which Snakemake's Python interface passes for null."""
 
 
 _Loader.add_constructor(_PLAIN, lambda loader, node: untyped(node.value))
@@ -34,6 +42,7 @@ _ArgumentLoader.add_constructor(_PLAIN, lambda loader, node: None if node.value 
 
 
 def _keep_names(node: Any, place: str) -> None:
+    """Tag keys and names as text in a YAML tree, and reject repeated keys. `place` is the path to `node`."""
     if isinstance(node, yaml.ScalarNode):
         if re.fullmatch(_NAMES, place) and node.value not in ("", "null", "~"):
             node.tag = _TEXT
@@ -51,7 +60,8 @@ def _keep_names(node: Any, place: str) -> None:
             _keep_names(value, f"{place}/{key.value}" if place else str(key.value))
 
 
-def _parsed(text: str | bytes, source: Any, place: str = "") -> Any:
+def _parse_yaml(text: str | bytes, source: Any, place: str = "") -> Any:
+    """Parse YAML, or raise StudyError naming `source` and the line. `place` is the key of a `--config` value."""
     try:
         loader = _ArgumentLoader(text) if place else _Loader(text)
         if (node := loader.get_single_node()) is None:
@@ -68,7 +78,8 @@ def _parsed(text: str | bytes, source: Any, place: str = "") -> Any:
 
 
 def read_config(path: Path) -> dict[str, Any]:
-    content = _parsed(path.read_bytes(), path)
+    """Read a config file into a dict, expanding Snakemake's YTE templates if it uses them."""
+    content = _parse_yaml(path.read_bytes(), path)
     if not isinstance(content, dict):
         raise StudyError(f"{path} must hold keys and values, such as `study: my-study`")
     if "__use_yte__" in content:  # Snakemake's templates
@@ -79,8 +90,8 @@ def read_config(path: Path) -> dict[str, Any]:
 
 
 def read_arguments(arguments: Iterable[str]) -> dict[str, Any]:
-    """The `key=value` words after `--config`. Snakemake's own reading of them forgets what was quoted."""
+    """Parse the `key=value` words after `--config`. Snakemake's own parser forgets what was quoted."""
     found: dict[str, Any] = {}
     for key, _, value in (each.partition("=") for each in arguments):
-        found = merged(found, {key: _parsed(value.strip("'\""), f"--config {key}", key)})
+        found = merged(found, {key: _parse_yaml(value.strip("'\""), f"--config {key}", key)})
     return found

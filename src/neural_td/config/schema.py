@@ -16,7 +16,7 @@ from neural_td.core.sampling import SAMPLINGS, SCHEDULES
 from neural_td.engines.devices import CHOICES
 from neural_td.methods import SHIPPED
 
-_TEXT, _NOTHING, _SWITCH = {"type": "string"}, {"type": "null"}, {"type": "boolean"}
+_TEXT, _NULL, _BOOLEAN = {"type": "string"}, {"type": "null"}, {"type": "boolean"}
 _BOUNDS = {"ge": "minimum", "le": "maximum", "gt": "exclusiveMinimum", "lt": "exclusiveMaximum"}
 _CHOICES: dict[str, Iterable[str]] = {
     "activation": ACTIVATIONS,
@@ -28,45 +28,47 @@ _CHOICES: dict[str, Iterable[str]] = {
 
 
 def _either(usual: dict[str, Any], *others: dict[str, Any]) -> dict[str, Any]:
+    """Make a schema that accepts `usual` or any of the `others`, with the default of `usual`."""
     default = {"default": usual.pop("default")} if "default" in usual else {}
     return {"anyOf": [usual, *others]} | default
 
 
-def _loosened(key: str, field: dict[str, Any]) -> dict[str, Any]:
-    """A list may be one value, and a heading may have nothing under it."""
+def _with_short_forms(key: str, field: dict[str, Any]) -> dict[str, Any]:
+    """Add a key's choices or short forms to its schema: one value for a list, or nothing under a heading."""
     field.pop("title", None)
     if choices := _CHOICES.get(key):
         return {"enum": [*choices, *[None] * (field["default"] is None)], "default": field["default"]}
     if field.get("type") == "array" and key != "linear_decay":
         return _either(field, field["items"])
-    return _either(field, _NOTHING) if "$ref" in field or field.get("type") == "object" else field
+    return _either(field, _NULL) if "$ref" in field or field.get("type") == "object" else field
 
 
 def _with_bounds(part: Any) -> Any:
-    """Behind a validator, pydantic leaves bounds under its own names."""
+    """Rename bounds such as `ge` to JSON Schema's keywords, which pydantic fails to do behind a validator."""
     if isinstance(part, dict):
         return {_BOUNDS.get(key, key): _with_bounds(each) for key, each in part.items()}
     return list(map(_with_bounds, part)) if isinstance(part, list) else part
 
 
 def schema() -> dict[str, Any]:
+    """Build the JSON schema of a config as users write it."""
     study = StudyConfig.model_json_schema()
     sections, preset = study["$defs"], {"enum": list(PRESETS)}
-    study["properties"]["tasks"]["additionalProperties"] = {"anyOf": [{"$ref": "#/$defs/TaskConfig"}, _NOTHING]}
+    study["properties"]["tasks"]["additionalProperties"] = {"anyOf": [{"$ref": "#/$defs/TaskConfig"}, _NULL]}
     for section in (study, *(each for each in sections.values() if "properties" in each)):
-        section["properties"] = {key: _loosened(key, field) for key, field in section["properties"].items()}
+        section["properties"] = {key: _with_short_forms(key, field) for key, field in section["properties"].items()}
         section.pop("required", None)  # another file, or the command line, may give it
         section.pop("description", None)
     top, task, arm = (each["properties"] for each in (study, sections["TaskConfig"], sections["Arm"]))
     top["tasks"]["anyOf"] += [preset, {"type": "array", "items": preset}]
     for key in ("long_runs", "race", "theory", "robustness"):
-        top[key] = {"anyOf": [*top[key]["anyOf"], _SWITCH]}
+        top[key] = {"anyOf": [*top[key]["anyOf"], _BOOLEAN]}
     top["sweep"]["propertyNames"] = {"anyOf": [{"enum": list(KINDS)}, {"pattern": r"\."}]}  # or `arm.setting`
     task["policy"]["anyOf"].append({"enum": sections["PolicyConfig"]["properties"]["algorithm"]["enum"]})
     task["wrappers"] = {
         "anyOf": [_TEXT, {"type": "object"}, {"type": "array", "items": {"type": ["string", "object"]}}]
     }
-    arm["tune"]["anyOf"] += [_SWITCH, {"type": "array", "items": _TEXT}]
+    arm["tune"]["anyOf"] += [_BOOLEAN, {"type": "array", "items": _TEXT}]
     arm["method"]["examples"] = list(SHIPPED)
     study["title"] = "A neural-td study"
     return {"$schema": "https://json-schema.org/draft/2020-12/schema"} | _with_bounds(study)

@@ -1,4 +1,4 @@
-"""The `sweep` section: lists of values, whose product is run."""
+"""The config's `sweep` section: lists of values, every combination of which is run."""
 
 from typing import Any
 
@@ -38,6 +38,7 @@ MOST_POINTS = 1000
 
 
 def _checked(key: str, value: Any, arms: dict[str, Arm]) -> Any:
+    """Validate one value of a swept key, and return it in the key's type."""
     if key in KINDS:
         try:
             return TypeAdapter(KINDS[key]).validate_python(value)
@@ -55,7 +56,10 @@ def _checked(key: str, value: Any, arms: dict[str, Arm]) -> Any:
 
 
 def checked_sweep(given: dict[str, Any], arms: dict[str, Arm]) -> dict[str, list[Any]]:
-    """A key is a TD setting, or `arm.setting` for a setting of that arm's method."""
+    """Validate a sweep, and return each key's values, with numbers sorted.
+
+    A key is a TD setting, or `arm.setting` for a setting of that arm's method.
+    """
     sweep, points = {}, 1
     for key, listed in given.items():
         try:

@@ -1,4 +1,4 @@
-"""The `tasks` section."""
+"""The config's `tasks` section: each task is an environment with a policy to evaluate, or a log."""
 
 import re
 from typing import Annotated, Any, Literal, Self
@@ -16,7 +16,7 @@ _FROM_THE_ZOO = {"n_timesteps": "timesteps", "n_envs": "n_envs", "normalize": "n
 
 
 def _wrappers(given: Any) -> Any:
-    """Each is a name, or a name with its arguments."""
+    """Expand `wrappers` to a list of `{name: arguments}`. A user may give just a name."""
     listed = [] if given is None else given if isinstance(given, list) else [given]
     wrappers: list[Any] = [{each: {}} if isinstance(each, str) else each for each in listed]
     for each in wrappers:
@@ -26,11 +26,12 @@ def _wrappers(given: Any) -> Any:
 
 
 def _columns(given: Any) -> Any:
+    """Expand `obs` to a list of column names. A user may give them as one text, with commas."""
     return given.split(",") if isinstance(given, str) else given or []
 
 
 def _from_the_zoo(name: str, policy: dict[str, Any]) -> dict[str, Any]:
-    """Let a block of the Zoo's hyperparameters be pasted as it is."""
+    """Move the RL Baselines3 Zoo's special keys out of `hyperparameters`, so that its blocks can be pasted in."""
     policy, own = dict(policy), dict(policy["hyperparameters"])
     for key, ours in _FROM_THE_ZOO.items():
         if key in own and policy.setdefault(ours, value := own.pop(key)) != value:
@@ -43,6 +44,8 @@ def _from_the_zoo(name: str, policy: dict[str, Any]) -> dict[str, Any]:
 
 
 class PolicyConfig(Section):
+    """The policy to evaluate: one that SB3 trains, an SB3 checkpoint, a user's function, or a random one."""
+
     algorithm: Annotated[Literal["ppo", "dqn", "a2c", "sac", "td3", "random"], Lower] = "ppo"
     timesteps: Annotated[Count, Field(le=100_000_000)] = 100_000
     threshold: Nullable[Real] = None
@@ -59,6 +62,7 @@ class PolicyConfig(Section):
 
     @property
     def kind(self) -> str:
+        """Where the policy comes from: `trained`, `checkpoint`, `function` or `random`."""
         own = {"checkpoint": self.checkpoint, "function": self.function, "random": self.algorithm == "random"}
         return next((kind for kind, given in own.items() if given), "trained")
 
@@ -83,6 +87,8 @@ class PolicyConfig(Section):
 
 
 class TaskConfig(Section):
+    """A policy evaluation task: where its transitions come from, and how many steps to collect and to train."""
+
     env_id: Text = None
     log: Text = None
     env_kwargs: Keywords = Field(default_factory=dict)
@@ -100,11 +106,12 @@ class TaskConfig(Section):
 
     @property
     def kind(self) -> str:
+        """Where the transitions come from: `log`, or else the kind of the policy."""
         return "log" if self.log else self.policy.kind
 
     @property
     def has_two_behaviours(self) -> bool:
-        """An SB3 policy can act greedily or stochastically. The others act as they act."""
+        """Whether the policy can act both greedily and stochastically, as only SB3's can."""
         explores = self.policy.algorithm != "td3" and self.policy.hyperparameters.get("exploration_final_eps") != 0
         return self.kind in ("trained", "checkpoint") and explores
 
@@ -133,6 +140,7 @@ class TaskConfig(Section):
 
 
 def merged(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    """Merge two nested dicts into a new one, in which the values of `over` win."""
     out = dict(base)
     for key, value in over.items():
         both = isinstance(value, dict) and isinstance(base.get(key), dict)
@@ -141,7 +149,7 @@ def merged(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
 
 
 def with_preset(name: str, given: Any, shared: dict[str, Any]) -> Any:
-    """Fill a task in: its own keys come first, then the study's, then those of its environment's preset."""
+    """Fill in a task's defaults. Its own keys win over the study's, and those over its environment's preset."""
     given = {} if given is None else given
     if not isinstance(given, dict):
         return given

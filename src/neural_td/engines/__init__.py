@@ -20,7 +20,7 @@ ENGINES = ("reference", "numba", "torch", "linearised", "infinite")
 
 
 def load_kernel() -> None:
-    """The numba engine's, which is compiled if this machine does not have it yet."""
+    """Load the numba engine's kernel, compiling it if this machine has no copy. Raise KernelError on failure."""
     try:
         from neural_td.engines import cpu
 
@@ -32,7 +32,10 @@ def load_kernel() -> None:
 def run_learners(
     learners: Iterable[Learner], problem: Problem, engine: str = "numba", device: str = "cpu"
 ) -> Iterator[Outcome]:
-    """Yield each learner's outcome, in order. Learners are taken as needed, so pass a generator of many."""
+    """Run TD for each learner on a problem, and yield the outcomes in order.
+
+    Learners are taken as they are needed, so many of them can be passed as a generator.
+    """
     check_choice("engine", engine, ENGINES)
 
     def checked() -> Iterator[Learner]:

@@ -1,6 +1,7 @@
-"""Whether a GPU gives the right numbers, and how fast. Each is tried once for a driver and a build of torch.
+"""Find the GPUs that give correct results, and their speed.
 
-The trial has a process of its own, since a kernel that fails leaves CUDA unusable, and may take the process with it.
+Each GPU takes a self-test once for each driver and build of torch. The test has a process of its own, since a kernel
+that fails leaves CUDA unusable, and may crash the process.
 """
 
 import json
@@ -21,23 +22,32 @@ from neural_td.files import PACKAGE, cache_folder, read_json, settings_digest, w
 
 TRIAL = [sys.executable, "-P", "-m", "neural_td.engines.gpu_trial"]
 TRIAL_SECONDS = 300
-# These faults may be another program's doing, so they are not kept. A host that is out of memory kills with signal 9.
-_PASSING = ("out of memory", "busy or unavailable", "MemoryError", "did not end", "status -9")
+# Another program may cause these faults, so they are not cached. A host that is out of memory kills with signal 9.
+_TRANSIENT = ("out of memory", "busy or unavailable", "MemoryError", "did not end", "status -9")
 WHICH_BUILD = "The README says which build of torch serves which GPUs."
 
 
 @dataclass(frozen=True)
 class GpuCheck:
-    """`fault` is empty for a GPU that works. The rest are seconds."""
+    """The result of a GPU's self-test, with its timings in seconds.
+
+    Attributes:
+        fault: Why the GPU cannot be used, or empty if it works.
+        start: The time for a process to load torch and CUDA, and take its first steps.
+        layer_step: The time of one layer's step, however small the batch.
+        weight_step: The further time of a step for each weight of each learner.
+        core_weight_step: The same on one CPU core of this machine.
+    """
 
     fault: str = ""
-    start: float = 0.0  # for a process to load torch and CUDA, and take its first steps
-    layer_step: float = 0.0  # for one layer's step, however small the batch
-    weight_step: float = 0.0  # more, for each weight of each learner
-    core_weight_step: float = 0.0  # the same on one core of this machine
+    start: float = 0.0
+    layer_step: float = 0.0
+    weight_step: float = 0.0
+    core_weight_step: float = 0.0
 
 
 def gpu_count() -> int:
+    """Return the number of GPUs that torch finds."""
     import torch
 
     with warnings.catch_warnings(action="ignore"):  # torch's paragraphs on old drivers and GPUs; we say it in a line
@@ -45,6 +55,7 @@ def gpu_count() -> int:
 
 
 def identity(index: int) -> dict[str, str]:
+    """Return a GPU's name and UUID with the versions of the driver and torch, which key its cached self-test."""
     import torch
 
     with warnings.catch_warnings(action="ignore"):
@@ -55,7 +66,8 @@ def identity(index: int) -> dict[str, str]:
     return {"name": gpu.name, "uuid": str(gpu.uuid), "driver": driver, "torch": str(torch.__version__)}
 
 
-def _tried(index: int) -> GpuCheck:
+def _run_self_test(index: int) -> GpuCheck:
+    """Run a GPU's self-test in a new process. A crash or a timeout counts as a fault."""
     try:
         done = subprocess.run([*TRIAL, f"cuda:{index}"], capture_output=True, text=True, timeout=TRIAL_SECONDS)
     except subprocess.TimeoutExpired:
@@ -68,8 +80,8 @@ def _tried(index: int) -> GpuCheck:
         return GpuCheck("its process gave no verdict")
 
 
-def _kept(path: Path) -> GpuCheck | None:
-    """A damaged file counts as none."""
+def _read_cached(path: Path) -> GpuCheck | None:
+    """Read a cached self-test, or return None if the file is missing or damaged."""
     try:
         return GpuCheck(**read_json(path)["verdict"])
     except (OSError, KeyError, TypeError, ValueError):
@@ -78,7 +90,7 @@ def _kept(path: Path) -> GpuCheck | None:
 
 @cache
 def verdict(index: int) -> GpuCheck:
-    """A fault comes as a whole line for the user."""
+    """Return a GPU's self-test, from the cache if it is there. Any fault is a complete message for the user."""
     try:
         gpu = identity(index)
     except Exception as error:  # torch's errors on starting CUDA have no other base in common
@@ -90,16 +102,17 @@ def verdict(index: int) -> GpuCheck:
     with suppress(OSError):  # under a read-only home, each process tries the GPU for itself
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_suffix(".lock")):
-            if not (found := _kept(path)):
-                found = _tried(index)
-                if not any(words in found.fault for words in _PASSING):
+            if not (found := _read_cached(path)):
+                found = _run_self_test(index)
+                if not any(words in found.fault for words in _TRANSIENT):
                     write_json(path, {"gpu": gpu, "verdict": asdict(found)})
-    if not (found := found or _tried(index)).fault:
+    if not (found := found or _run_self_test(index)).fault:
         return found
     named = f"GPU {index} ({gpu['name']}, driver {gpu['driver']}, torch {gpu['torch']})"
-    advice = f"{WHICH_BUILD} Delete {path} to try it again." if _kept(path) else "The next run tries it again."
+    advice = f"{WHICH_BUILD} Delete {path} to try it again." if _read_cached(path) else "The next run tries it again."
     return replace(found, fault=f"{named} failed its trial: {found.fault.rstrip('.')}. {advice}")
 
 
 def working_gpus() -> list[int]:
+    """Return the indices of the GPUs that pass their self-test."""
     return [index for index in range(gpu_count()) if not verdict(index).fault]

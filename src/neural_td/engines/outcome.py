@@ -30,8 +30,8 @@ class Outcome:
         offsets: The change in the weights, θ_T - θ0, as a matrix for each layer.
     """
 
-    measured: dict[str, Floats]  # each metric at each checkpoint; NaN once the run has diverged
-    offsets: list[Floats]  # θ_T - θ0, layer by layer
+    measured: dict[str, Floats]
+    offsets: list[Floats]
 
     def curve(self, metric: str) -> Floats:
         """Get one metric's learning curve.

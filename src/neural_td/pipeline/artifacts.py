@@ -17,6 +17,7 @@ Design = SimpleNamespace
 
 
 def check_version(path: Path, header: dict[str, Any]) -> None:
+    """Raise StudyError if a file's header has a newer format than this release can read."""
     if header["format_version"] > FORMAT_VERSION:
         raise StudyError(
             f"{path} has format version {header['format_version']}, and this neural-td reads up to "
@@ -25,11 +26,13 @@ def check_version(path: Path, header: dict[str, Any]) -> None:
 
 
 def save_arrays(path: Path, header: dict[str, Any], **arrays: Any) -> None:
+    """Write named arrays and a JSON header to an .npz file, atomically."""
     with writing(path) as temporary, temporary.open("wb") as file:
         np.savez(file, header=json.dumps({"format_version": FORMAT_VERSION, **header}), **arrays)
 
 
 def load_arrays(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Read the header and the arrays that `save_arrays` wrote. Raise StudyError if the file is damaged."""
     try:
         with path.open("rb") as file, np.load(file) as stored:
             arrays = dict(stored)

@@ -1,4 +1,4 @@
-"""What made an artifact: the commit, the packages and the hardware. No host name, user name or path."""
+"""Describe the commit, packages and hardware that made a result, with no host name, user name or path."""
 
 import os
 import platform
@@ -19,7 +19,7 @@ _PACKAGES = {
 
 
 def _commit() -> str | None:
-    """The checkout's commit, with `-dirty` after edits. An installed copy has only its version."""
+    """Return the checkout's commit, with `-dirty` after edits, or None for an installed copy."""
     root = PACKAGE.parents[1]
     if not (root / ".git").exists() or not shutil.which("git"):
         return None
@@ -28,6 +28,7 @@ def _commit() -> str | None:
 
 
 def processor() -> str:
+    """Return the CPU's model name, or its architecture where the name is not known."""
     listing = Path("/proc/cpuinfo")
     named = re.search(r"model name\s*: (.*)", listing.read_text()) if listing.exists() else None
     return named[1] if named else platform.machine()
@@ -35,6 +36,7 @@ def processor() -> str:
 
 @cache
 def describe_machine() -> dict[str, Any]:
+    """Return the commit, the packages' versions and the hardware, for a file's provenance record."""
     found = (each for name in sorted(_PACKAGES) for each in metadata.distributions(name=name))
     return {
         "commit": _commit(),

@@ -6,6 +6,8 @@ _SECONDS_BETWEEN_LINES = 15
 
 
 class Progress:
+    """A progress report that prints a line at most every 15 seconds."""
+
     def __init__(self, label: str, total: int, unit: str) -> None:
         self.label, self.total, self.unit = label, total, unit
         self._start = self._last = time.monotonic()

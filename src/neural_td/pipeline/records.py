@@ -1,4 +1,7 @@
-"""A record of each file that a job wrote: its hash, and what made it. `provenance.json` gathers them."""
+"""The provenance record of each file that a job wrote: its hash, and what made it.
+
+`provenance.json` gathers a study's records.
+"""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -13,20 +16,25 @@ PROVENANCE = "provenance.json"
 
 
 def record_path(folder: Path, name: str) -> Path:
+    """Return the path of the record for the file `name` in a study's folder."""
     return folder / "records" / f"{name}.json"
 
 
 def write_records(folder: Path, outputs: Iterable[Path], facts: dict[str, Any]) -> None:
+    """Record each output's hash and size, the job's `facts`, and the machine that made it."""
     machine = describe_machine()
     for path in outputs:
-        # What a link points to was made when it entered the store, perhaps by another study.
+        # A link points into the store, whose entry another study may have made.
         made_by = read_json(path)["made_by"] if path.is_symlink() else machine
         record = {"sha256": file_digest(path), "bytes": path.stat().st_size, **facts, "made_by": made_by}
         write_json(record_path(folder, path.relative_to(folder).as_posix()), record)
 
 
 def write_provenance(folder: Path, names: Iterable[str]) -> None:
-    """Gather the records of the named files. Each refers to its maker by position in `environments`."""
+    """Gather the records of the named files into `provenance.json`.
+
+    Each distinct machine is listed once under `environments`, and a record refers to it by index.
+    """
     environments, artifacts = [], {}
     for name in sorted(names):
         if not (path := record_path(folder, name)).exists():

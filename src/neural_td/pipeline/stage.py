@@ -1,4 +1,4 @@
-"""What the scripts behind the rules share."""
+"""The entry point of the scripts that Snakemake's rules run."""
 
 import errno
 import json

@@ -14,6 +14,7 @@ COMMAND = [sys.executable, "-P", "-m", "neural_td.pipeline.start"]
 
 
 def collect_seldom() -> None:
+    """Make garbage collection rare in this process, and skip it at exit."""
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
 

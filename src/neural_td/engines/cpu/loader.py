@@ -26,6 +26,7 @@ _DIGEST_BYTES = hashlib.sha256().digest_size
 
 
 def _target_machine() -> llvm.TargetMachine:
+    """Return LLVM's code generator for this CPU."""
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     target = llvm.Target.from_triple(llvm.get_process_triple())
@@ -33,6 +34,7 @@ def _target_machine() -> llvm.TargetMachine:
 
 
 def _compile() -> bytes:
+    """Compile the kernel to machine code. Only this step imports Numba."""
     from neural_td.engines.cpu.compiler import compile_kernel
 
     return compile_kernel(_target_machine(), _SYMBOL)
@@ -47,17 +49,17 @@ def _machine_code() -> bytes:
         with FileLock(path.with_suffix(".lock")):
             stored = path.read_bytes() if path.exists() else b""
             digest, code = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]
-            if hashlib.sha256(code).digest() != digest:  # absent, or damaged: never run that
+            if hashlib.sha256(code).digest() != digest:  # missing or damaged
                 code = _compile()
                 with writing(path) as temporary:
                     temporary.write_bytes(hashlib.sha256(code).digest() + code)
             return code
-    except OSError:  # nowhere to keep it, as under a read-only home: each process compiles for itself
+    except OSError:  # with no writable cache, each process compiles for itself
         return _compile()
 
 
 class Kernel:
-    """`kernel.advance`, called with named numbers and arrays."""
+    """The compiled `kernel.advance`, which is called with numbers and arrays as keyword arguments."""
 
     def __init__(self) -> None:
         self._owner = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target_machine())
