@@ -1,4 +1,4 @@
-"""Experiments on finite chains over seeds: a summary of each, and the slopes that claims rest on."""
+"""Summaries over seeds, and fitted slopes, for the experiments on finite Markov chains."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,10 @@ _BELOW_ROUNDING = 1e-17
 
 
 def summary(rows: pd.DataFrame, keys: list[str], signed: Sequence[str] = ()) -> pd.DataFrame:
-    """A row per setting and quantity. Means are geometric, but for the `signed` quantities, which can be 0 or less."""
+    """Average each quantity over seeds, in a row per setting and quantity with a 95% interval.
+
+    Means are geometric, except for booleans and for the `signed` quantities, which can be 0 or less.
+    """
     found = []
     for labels, group in rows.groupby(keys, sort=False):
         for quantity in group.columns.drop([*keys, "seed"]):
@@ -28,10 +31,10 @@ def summary(rows: pd.DataFrame, keys: list[str], signed: Sequence[str] = ()) -> 
 
 
 def slope(rows: pd.DataFrame, x: str, y: str) -> Interval:
-    """The slope of log y against log x, fitted seed by seed."""
+    """Fit the slope of log y against log x for each seed, and return their mean with its interval."""
     return mean_interval(np.array([log_slope(seed[x], seed[y]) for _, seed in rows.groupby("seed")]))
 
 
 def fits_table(fits: dict[tuple[str, str], Interval]) -> pd.DataFrame:
-    """Rows of `theory_fits.csv`, from an interval for each fit and series."""
+    """Make the rows of `theory_fits.csv` from an interval for each fit and series."""
     return pd.DataFrame({"fit": fit, "series": series} | each._asdict() for (fit, series), each in fits.items())

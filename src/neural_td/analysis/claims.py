@@ -1,4 +1,4 @@
-"""A claim, and the rule that turns its interval into a verdict."""
+"""Testable claims, and the rules that turn a claim's confidence interval into a verdict."""
 
 import json
 from collections.abc import Callable
@@ -13,7 +13,7 @@ from neural_td.analysis.statistics import LEVEL, TIE, Interval, t_quantile, unit
 from neural_td.analysis.wording import number
 
 UNKNOWN = Interval(np.nan, np.nan, np.nan)
-# Of `claims.csv`.
+# The columns of `claims.csv`.
 COLUMNS = [
     *("claim", "source", "statistic", "estimate", "ci_low", "ci_high", "verdict", "reason", "rule", "control"),
     *("evidence", "rows", "chapter", "id"),
@@ -22,7 +22,7 @@ COLUMNS = [
 
 @dataclass(frozen=True)
 class Untested:
-    """What a measure returns when the test could not have come out either way, with what it found all the same."""
+    """A measure's result when the data could not have decided the claim: why not, and the interval anyway."""
 
     reason: str
     found: Interval = UNKNOWN
@@ -31,9 +31,10 @@ class Untested:
 
 @dataclass(frozen=True)
 class Rule:
-    """Supported if the whole interval is past `support`; contradicted if it is at or short of `refute`.
+    """A decision rule that turns a confidence interval into a verdict.
 
-    An interval that stays within `tie` of `support` is neither.
+    A claim is supported if the whole interval is past `support`, on the side that `below` gives, and contradicted if it
+    is at or short of `refute`. An interval that stays within `tie` of `support` is neither.
     """
 
     below: bool
@@ -42,9 +43,11 @@ class Rule:
     tie: float | None = None
 
     def is_tie(self, low: float, high: float) -> bool:
+        """Return whether the whole interval is within `tie` of `support`."""
         return self.tie is not None and self.support - self.tie <= low and high <= self.support + self.tie
 
     def verdict(self, low: float, high: float) -> str:
+        """Return `supported`, `contradicted` or `inconclusive` for an interval."""
         if not self.is_tie(low, high):
             if high < self.support if self.below else low > self.support:
                 return "supported"
@@ -59,33 +62,50 @@ class Rule:
 
 
 def below(support: float, refute: float | None = None) -> Rule:
+    """Make the rule that a quantity is below `support`. It is contradicted from `refute`, by default the same."""
     return Rule(True, support, support if refute is None else refute)
 
 
 def above(support: float, refute: float | None = None) -> Rule:
+    """Make the rule that a quantity is above `support`. It is contradicted up to `refute`, by default the same."""
     return Rule(False, support, support if refute is None else refute)
 
 
-# For a ratio of errors.
+# The rules for a ratio of errors.
 LOWER, HIGHER = Rule(True, 1, 1, TIE), Rule(False, 1, 1, TIE)
-# The bounds hide constants and logarithms, so a slope of -1/2 is tested by the thirds of the way from it to 0.
+# The bounds hide constants and logarithms, so a slope of -1/2 has thresholds 1/3 and 2/3 of the way to 0.
 INVERSE_ROOT = below(-1 / 3, -1 / 6)
 
 
 @dataclass(frozen=True)
 class Claim:
+    """A statement that a study tests, with how it is measured and judged.
+
+    Attributes:
+        text: The statement.
+        source: Its place in the paper, or "ours".
+        statistic: The quantity that is measured, in words.
+        rule: How the quantity's interval decides the verdict.
+        measure: The function that computes the interval from a study's tables.
+        control: A case in which real runs get the opposite verdict, which shows that the rule can go either way. The
+            test suite runs it.
+        evidence: The id of the figure or table in the report that shows it.
+    """
+
     text: str
-    source: str  # the place in the paper, or "ours"
+    source: str
     statistic: str
     rule: Rule
     measure: Callable[[Results], Interval | Untested]
-    # A case in which real runs get the opposite verdict from this rule, so that it is a test. The suite runs it.
     control: str = ""
-    evidence: str = ""  # the id of the figure or table in the report that shows it
+    evidence: str = ""
 
 
 def interval_of(rows: pd.DataFrame, column: str = "estimate") -> Interval:
-    """The first row's. A control compares an arm with itself, and so says nothing."""
+    """Return the interval in a table's first row, or NaNs if there is none or it is unmeasured or a control.
+
+    A control compares an arm with itself, and so is no evidence.
+    """
     if rows.empty or rows.iloc[0].get("outcome") in ("control", "unmeasured"):
         return UNKNOWN
     return Interval(*rows.iloc[0][[column, "ci_low", "ci_high"]])
@@ -107,13 +127,14 @@ def largest(rows: pd.DataFrame, column: str) -> Interval:
 
 
 def exact(value: Any) -> Interval:
+    """Return an interval of zero width, for a value that has no sampling error."""
     return Interval(value, value, value)
 
 
 def pooled(
     experiment: str, arm: str, metric: str = "value_error", variant: str = ""
 ) -> Callable[[Results], Interval | Untested]:
-    """An arm's ratio to its baseline over all tasks."""
+    """Make a measure of an arm's error ratio to its baseline, pooled over all tasks."""
 
     def measure(results: Results) -> Interval | Untested:
         wanted = {"experiment": experiment, "variant": variant, "arm": arm, "metric": metric}
@@ -129,17 +150,17 @@ def pooled(
 
 
 def fitted(fit: str, series: str) -> Callable[[Results], Interval]:
-    """A row of `theory_fits.csv`."""
+    """Make a measure that reads the interval of one fit and series from `theory_fits.csv`."""
     return lambda results: interval_of(results.table("theory_fits.csv", fit=fit, series=series))
 
 
 def largest_found(experiment: str, **wanted: str) -> Callable[[Results], Interval]:
-    """The largest value of an exact quantity, over the seeds and settings of an experiment on chains."""
+    """Make a measure of an exact quantity's maximum over the seeds and settings of an experiment on chains."""
     return lambda results: exact(results.table(f"theory_{experiment}.csv", **wanted)["largest"].max())
 
 
-class _Watched:
-    """Results that note which rows are read, so that the report can hand a claim's reader just those."""
+class _RecordingResults:
+    """A wrapper of `Results` that records which rows a claim reads, so that the report can offer just those."""
 
     def __init__(self, results: Results) -> None:
         self._results = results
@@ -156,12 +177,12 @@ class _Watched:
 
 
 def judged(claim: Claim, results: Results) -> dict[str, Any]:
-    """The claim's row of `claims.csv`.
+    """Measure a claim, apply its rule, and return its row of `claims.csv`.
 
     `reason` says why it is inconclusive, unless its interval is simply too wide. `rows` says what its measure read.
     """
-    watched = _Watched(results)
-    found = claim.measure(cast(Results, watched))
+    recording = _RecordingResults(results)
+    found = claim.measure(cast(Results, recording))
     if isinstance(found, Untested):
         verdict, reason = "inconclusive", f"{found.heading}: {found.reason}"
         found = found.found
@@ -170,5 +191,5 @@ def judged(claim: Claim, results: Results) -> dict[str, Any]:
         reason = "a tie" if claim.rule.is_tie(found.ci_low, found.ci_high) else ""
     stated = {"claim": claim.text, "source": claim.source, "statistic": claim.statistic}
     judgement = {"verdict": verdict, "reason": reason, "rule": str(claim.rule), "control": claim.control}
-    trace = {"evidence": claim.evidence, "rows": json.dumps(watched.reads, ensure_ascii=False)}
+    trace = {"evidence": claim.evidence, "rows": json.dumps(recording.reads, ensure_ascii=False)}
     return stated | found._asdict() | judgement | trace

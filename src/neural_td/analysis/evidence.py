@@ -1,4 +1,4 @@
-"""What an experiment makes its tables from."""
+"""The finished runs of a study, from which each experiment makes its tables."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,7 +29,7 @@ class Evidence:
     runs: pd.DataFrame
 
     def of(self, *experiments: str) -> list[Finished]:
-        """The cells of these experiments, with their results."""
+        """Return the cells of these experiments, with their results."""
         return [each for each in self.finished if each.cell.experiment in experiments]
 
     def compared(self, baseline: str = "constant", runs: pd.DataFrame | None = None, **wanted: Any) -> Tables:
@@ -38,12 +38,12 @@ class Evidence:
         return {"comparison.csv": comparison_table(found), "pooled_comparison.csv": pooled_table(found)}
 
     def held_out(self, finished: Finished) -> Episodes:
-        """The held-out episodes of a cell's first policy."""
+        """Load the held-out episodes of a cell's first policy."""
         name = finished.cell.source.trajectories(finished.cell.setting.replicates.first_policy)
         return Episodes.load(entry_of(self.folder / "trajectories" / f"{name}.json") / "held_out.npz")
 
     def on_chains(self, experiment: str) -> pd.DataFrame:
-        """The rows that an experiment's `runs.py` gave, with a column for the seed."""
+        """Load the rows that an experiment's `runs.py` gave on finite chains, with a column for the seed."""
         rows = []
         for seed in self.study.seeds_of(self.study.theory):
             entry = entry_of(self.folder / "theory" / f"seed{seed}.json")

@@ -13,6 +13,7 @@ _escape = UnicodeToLatexEncoder(unknown_char_policy="unihex", unknown_char_warni
 
 
 def table(columns: str, headings: Sequence[str], rows: Iterable[Sequence[object]], caption: str = "") -> str:
+    """Format rows as a LaTeX longtable, with their text escaped. `columns` is its column specification."""
     head, *body = (
         " & ".join(_escape(str(cell)).replace(r"\mathscr", r"\mathcal") for cell in row) + r" \\"
         for row in [headings, *rows]
@@ -25,9 +26,10 @@ def table(columns: str, headings: Sequence[str], rows: Iterable[Sequence[object]
 
 
 def comparison_latex(results: Results) -> str:
-    """The paper's grid, with the offset's share in each gap of true value errors.
+    """Format the error ratios on the paper's grid of tasks, depths and widths as a LaTeX table.
 
-    It holds constant ÷ decaying, and each arm of the user's own against the baseline.
+    It holds constant ÷ decaying, and each of the user's arms against the baseline. For true value errors it also gives
+    the share of the gap that is due to a constant offset.
     """
     study, experiment = results.study, results.study.chapters[0]
     cells = results.table("comparison.csv", experiment=experiment, control=False, metric=ERRORS)
@@ -49,6 +51,7 @@ def comparison_latex(results: Results) -> str:
 
 
 def claims_latex(claims: pd.DataFrame) -> str:
+    """Format each claim's estimate, interval and verdict as a LaTeX table."""
     rows = ((row.claim, row.source, number(row.estimate), interval(row), row.verdict) for row in claims.itertuples())
     columns = r"p{0.26\linewidth}p{0.12\linewidth}rll"
     return table(columns, ["Claim", "Source", "Estimate", "95% interval", "Verdict"], rows)

@@ -1,4 +1,4 @@
-"""A study's folder, as figures and the report read it: the resolved config and the summary tables."""
+"""Read a study's folder for figures and the report: its resolved config and its summary tables."""
 
 import re
 from pathlib import Path
@@ -19,17 +19,19 @@ ALL_TASKS = "(all)"
 
 
 def _config_file(folder: Path) -> dict[str, Any]:
+    """Read a study's `config.json`, and check its format version."""
     stored = read_json(folder / "config.json")
     check_version(folder / "config.json", stored)
     return stored
 
 
 def stored_config(folder: Path) -> StudyConfig:
+    """Return the config with which the study in `folder` ran."""
     return parse_config(_config_file(folder)["config"])
 
 
 def task_name(study: StudyConfig, task: str) -> str:
-    """A task as people write it. One that is named after its environment takes that spelling."""
+    """Return a task's name for display. One that is named after its environment takes that spelling."""
     if task not in study.all_tasks:
         return "All tasks" if task == ALL_TASKS else task
     spelt = re.sub(r".*[:/]|-v\d+$", "", study.all_tasks[task].env_id or "")
@@ -37,7 +39,10 @@ def task_name(study: StudyConfig, task: str) -> str:
 
 
 class Results:
-    """`designs` has the experiments that the study ran, in order, with the fixed choices that it recorded for each."""
+    """The config and tables of a finished study.
+
+    `designs` has the experiments that the study ran, in order, with the fixed choices that it recorded for each.
+    """
 
     def __init__(self, folder: Path, study: StudyConfig | None = None) -> None:
         self.folder, self.study = folder, study or stored_config(folder)
@@ -53,13 +58,15 @@ class Results:
         return read_json(self.folder / "provenance.json")
 
     def name(self, task: str) -> str:
+        """Return a task's name for display."""
         return task_name(self.study, task)
 
     def experiments(self, chapter: str) -> list[str]:
+        """Return the names of the experiments that the study ran in a chapter."""
         return [name for name in self.designs if self._chapters[name] == chapter]
 
     def table(self, name: str, **wanted: Any) -> pd.DataFrame:
-        """The rows of `tables/<name>` that have the wanted values."""
+        """Return the rows of `tables/<name>` that have the wanted values, as `where` selects them."""
         if name not in self._tables:
             self._tables[name] = upgraded(read_table(self.folder / "tables" / name))
         rows = where(self._tables[name], **wanted)
@@ -68,7 +75,7 @@ class Results:
 
 
 def where(table: pd.DataFrame, **wanted: Any) -> pd.DataFrame:
-    """The rows that have each wanted value, or one of a list of them."""
+    """Select the rows in which each named column has the wanted value, or one of a list of values."""
     rows = np.arange(len(table))
     for column, value in wanted.items():
         cells = table[column].take(rows)
@@ -78,7 +85,7 @@ def where(table: pd.DataFrame, **wanted: Any) -> pd.DataFrame:
 
 
 def flat_tasks(results: Results) -> list[str]:
-    """Tasks whose true value is a constant, to a thousandth of the error that training starts with."""
+    """List the tasks whose true value is constant, to within a thousandth of the error before training."""
     start = results.table("curve_summary.parquet", metric="value_error", step=0).groupby("task")["mean"].min()
     final = results.table("final_summary.parquet", experiment="main", metric="value_error")
     spread = final.groupby("task", sort=False)["best_constant"].first()
@@ -86,6 +93,6 @@ def flat_tasks(results: Results) -> list[str]:
 
 
 def leading_error(results: Results, experiment: str) -> str:
-    """The true value error, unless a task has no true values."""
+    """Return the metric that ranks an experiment's arms: value error, or Bellman error without true values."""
     flat = results.table("final_summary.parquet", experiment=experiment, metric="value_error")["best_constant"]
     return metrics.leading_error(flat.notna().all())

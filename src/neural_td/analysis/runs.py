@@ -25,11 +25,14 @@ _LEARNED = 0.9
 
 @dataclass(frozen=True)
 class Finished:
-    """A cell with its result."""
+    """A cell, which is one arm with one setting on one task, together with the result of its runs.
+
+    `swept_columns` are those of its study.
+    """
 
     cell: Cell
     result: Result
-    swept_columns: tuple[str, ...] = ()  # the study's
+    swept_columns: tuple[str, ...] = ()
 
     @property
     def as_run(self) -> list[Setting]:
@@ -47,10 +50,11 @@ class Finished:
         return labels | {key: known.get(key) for key in self.swept_columns}
 
     def curve(self, metric: str) -> Floats:
-        """A metric's values, indexed [seed, checkpoint]."""
+        """Return a metric's learning curves, indexed [seed, checkpoint]."""
         return self.result.curves[metric]
 
     def final(self, metric: str) -> Floats:
+        """Return a metric's value at the last checkpoint, for each seed."""
         return self.curve(metric)[:, -1]
 
     def has(self, metric: str) -> bool:
@@ -65,14 +69,16 @@ class Finished:
 
     @property
     def diverged(self) -> int:
+        """The number of seeds that diverged."""
         return int(self.diverged_by[:, -1].sum())
 
     @property
     def counts(self) -> dict[str, int]:
+        """The numbers of seeds and of policies."""
         return counts(self.result.policies)
 
     def by_unit(self, samples: Floats) -> Floats:
-        """Average an entry per seed into one per unit of evidence."""
+        """Average a value per seed into one per independent unit: a policy if there are several, or a seed."""
         return by_unit(samples, self.result.policies)
 
 
@@ -89,7 +95,7 @@ def gather(cells: list[Cell], searches: list[Search], folder: Path, study: Study
 
 
 def _run_id(identity: Any) -> int:
-    """63 bits of a digest, so that a run keeps its id as its study grows, and shares it with no run of another."""
+    """Hash a run's identity to 63 bits, so that its id is stable as its study grows, and differs between studies."""
     return int.from_bytes(hashlib.sha256(json.dumps(identity).encode()).digest()[:8]) >> 1
 
 
@@ -102,7 +108,7 @@ def runs_table(finished: list[Finished], study: StudyConfig) -> pd.DataFrame:
         made = {"engine": result.engine, "device": result.device, "capped": result.capped}
         made |= {"stochastic": cell.source.stochastic, "tuned": bool(result.chosen)}
         made |= {"has_true_values": result.has_true_values}
-        metric, lost = leading_error(result.has_true_values), each.diverged_by[:, -1]
+        metric, has_diverged = leading_error(result.has_true_values), each.diverged_by[:, -1]
         goals = np.maximum(_LEARNED * each.curve(metric)[:, 0], result.constant_errors[metric])
         for index, (seed, setting) in enumerate(zip(cell.setting.replicates.seed_range, each.as_run, strict=True)):
             policy = int(result.policies[index])
@@ -110,7 +116,7 @@ def runs_table(finished: list[Finished], study: StudyConfig) -> pd.DataFrame:
             own: dict[str, Any] = {"policy": policy, "policy_seed": first_seeds[cell.source.task] + policy}
             own["seed"] = seed
             run_id = _run_id([study.study, cell.experiment, cell.variant, cell.source.task, cell.arm, run, own])
-            own["status"] = "diverged" if lost[index] else "completed"
+            own["status"] = "diverged" if has_diverged[index] else "completed"
             own["learned"] = each.final(metric)[index] < goals[index]
             own |= {name: each.final(name)[index] for name in METRICS}
             rows.append(

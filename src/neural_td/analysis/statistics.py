@@ -1,6 +1,6 @@
-"""Intervals and tests. The units of evidence run along the first axis.
+"""Confidence intervals and significance tests, over independent units that run along the first axis.
 
-They are policies where a study has several, since a policy's seeds err together, and otherwise seeds.
+The units are policies where a study has several, since one policy's seeds are correlated, and otherwise seeds.
 """
 
 from typing import Any, NamedTuple
@@ -16,24 +16,26 @@ TIE = 0.01
 
 
 class Interval(NamedTuple):
+    """An estimate with its 95% confidence interval."""
+
     estimate: Any
     ci_low: Any
     ci_high: Any
 
     def columns(self, name: str = "mean") -> dict[str, Any]:
-        """As a table's columns, with the estimate under `name`."""
+        """Return the three values as a table's columns, with the estimate under `name`."""
         return {name: self.estimate, "ci_low": self.ci_low, "ci_high": self.ci_high}
 
 
 def by_unit(samples: Floats, policies: Any) -> Floats:
-    """From an entry per seed to one per unit: each policy's mean, or the seeds as they are under one policy."""
+    """Average the seeds of each policy. With a single policy, return the seeds' values as they are."""
     numbers = np.unique(policies)
     with np.errstate(invalid="ignore"):
         return np.array([samples[policies == each].mean(axis=0) for each in numbers]) if len(numbers) > 1 else samples
 
 
 def variance_split(samples: Floats, policies: Any) -> dict[str, float]:
-    """The standard deviations that policies and that seeds add, by one-way analysis of variance.
+    """Estimate the standard deviations between policies and between seeds, by one-way analysis of variance.
 
     The first is an estimate from few policies, and is 0 where their means differ less than the seeds would make them.
     """
@@ -49,17 +51,17 @@ def variance_split(samples: Floats, policies: Any) -> dict[str, float]:
 
 
 def counts(policies: Any) -> dict[str, int]:
-    """The numbers of seeds and of policies, given each seed's policy."""
+    """Count the seeds and the policies, given each seed's policy."""
     return {"seeds": len(policies), "policies": len(np.unique(policies))}
 
 
 def unit_count(rows: Any) -> Any:
-    """For rows of a table, how many units their intervals are over."""
+    """Return the number of independent units behind each row's interval: its policies if several, or its seeds."""
     return np.where(rows["policies"] > 1, rows["policies"], rows["seeds"])
 
 
 def t_quantile(units: Any, level: float = LEVEL) -> Any:
-    """The half-width of Student's two-sided interval, in standard errors."""
+    """Return the half-width of Student's two-sided interval, in standard errors."""
     return special.stdtrit(units - 1, 1 - level / 2)
 
 
@@ -88,7 +90,7 @@ def share_interval(successes: Any) -> Interval:
 
 
 def share_of_pairs(successes: Any, units: Any) -> Interval:
-    """A share of pairs, where each unit has several.
+    """Estimate the share of pairs that succeed, with a 95% interval, where each unit has several pairs.
 
     The t interval over units has no width when they all agree, so it is widened to the exact one over pairs.
     """
@@ -106,7 +108,7 @@ def log_slope(x: Any, y: Any) -> float:
 
 
 def log_ratios(errors: Floats, baseline: Floats) -> Floats:
-    """log(error ÷ baseline) for each seed. A diverged run (NaN) has an infinite error, and equal errors give 0."""
+    """Return log(error ÷ baseline) per seed. A diverged run (NaN) has an infinite error, and equal errors give 0."""
     errors, baseline = (np.where(np.isnan(each), np.inf, np.maximum(each, 1e-300)) for each in (errors, baseline))
     with np.errstate(invalid="ignore"):
         return np.where((errors == baseline) & np.isfinite(errors), 0.0, np.log(errors) - np.log(baseline))
@@ -138,7 +140,7 @@ def ratio_test(logs: Floats) -> dict[str, float]:
 
 
 def holm(p_values: Floats) -> Floats:
-    """Holm's adjusted p-values."""
+    """Adjust p-values for multiple comparisons, by Holm's method."""
     order = np.argsort(p_values, kind="stable")
     adjusted = np.empty(len(order))
     adjusted[order] = np.minimum(np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1)), 1)

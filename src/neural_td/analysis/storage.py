@@ -1,4 +1,4 @@
-"""Tables on disk, as CSV or Parquet by their name."""
+"""Write and read tables, as CSV or Parquet according to the file's suffix."""
 
 from pathlib import Path
 
@@ -12,6 +12,7 @@ _TEXT = ("task", "arm", "baseline", "variant", "reason", "no_power", "evidence",
 
 
 def write_table(path: Path, table: pd.DataFrame) -> None:
+    """Write a table atomically: CSV with 8 significant digits, or compressed Parquet with the format version."""
     with writing(path) as temporary:
         if path.suffix == ".csv":
             table.to_csv(temporary, index=False, float_format="%.8g")
@@ -23,6 +24,7 @@ def write_table(path: Path, table: pd.DataFrame) -> None:
 
 
 def read_table(path: Path) -> pd.DataFrame:
+    """Read a table that `write_table` wrote. In a CSV file, only an empty number counts as missing."""
     if path.suffix == ".csv":
         numbers = {name: [""] for name in pd.read_csv(path, nrows=0) if name not in _TEXT}
         return pd.read_csv(path, dtype=dict.fromkeys(_TEXT, str), keep_default_na=False, na_values=numbers)

@@ -1,4 +1,4 @@
-"""Means with their intervals, small enough to publish."""
+"""The summary tables: means over seeds with their intervals, which are small enough to publish."""
 
 from pathlib import Path
 

@@ -23,26 +23,32 @@ _LABELS = (
     *("experiment", "variant", "task", "depth", "width", "arm", "baseline", "radius", "metric", "step", "definition"),
     *("family", "update", "horizon", "laziness", "scaling", "omega", "reach", "quantity", "fit", "series", "factor"),
 )
-# These follow from the others, or list states that another policy does not visit.
-_NOT_JUDGED = ("tables/claims.csv", "tables/learned_values.parquet")
+# These tables follow from the others, or list states that another policy does not visit.
+_NOT_COMPARED = ("tables/claims.csv", "tables/learned_values.parquet")
 # Settings that change what is drawn or sampled, but not what is estimated.
 _INCIDENTAL = ("study", "figures", "engine", "device", "seeds", "first_seed")
 # So do these, once the intervals are over policies.
-_WHICH_POLICIES = ("policies", "first_policy", "seed", "collection_seed")
+_POLICY_KEYS = ("policies", "first_policy", "seed", "collection_seed")
 # Differences this small are rounding, however narrow the intervals.
 _RELATIVE, _ABSOLUTE = 1e-3, 1e-9
-_SHOWN = 3
-_LEADING = ("main", "sweep", "race")
+_MOST_EXAMPLES = 3
+_MAIN_EXPERIMENTS = ("main", "sweep", "race")
 _NAMING_THE_STUDY = ("tables/runs.parquet", "tables/curves.parquet")
 
 
 @dataclass(frozen=True)
 class Agreement:
-    verdict: str  # identical, statistically consistent, different or not comparable
+    """The result of comparing two studies.
+
+    `verdict` is `identical`, `statistically consistent`, `different` or `not comparable`, and `where` has the details.
+    """
+
+    verdict: str
     where: list[str]
 
 
 def _provenance(folder: Path) -> dict[str, Any]:
+    """Read a study's provenance, less the files that a published copy leaves out."""
     try:
         provenance = read_json(folder / PROVENANCE)
         check_version(folder / PROVENANCE, provenance)
@@ -53,12 +59,12 @@ def _provenance(folder: Path) -> dict[str, Any]:
 
 
 def _recorded_tables(folder: Path) -> set[str]:
-    """With those that a published copy leaves out."""
+    """Return the names of all tables that a study wrote, even those that a published copy leaves out."""
     return {name for name in read_json(folder / PROVENANCE)["artifacts"] if name.startswith("tables/")}
 
 
 def faults(folder: Path) -> Iterator[str]:
-    """A line for each recorded file that is missing or has changed, or is left from an earlier config."""
+    """Yield a line for each recorded file that is missing or has changed, or is left from an earlier config."""
     artifacts = _provenance(folder)["artifacts"]
     for path in leftovers(folder, artifacts):
         yield f"an earlier config left {path.relative_to(folder)}"
@@ -92,19 +98,23 @@ def _p_values(rows: pd.DataFrame, column: str, seeds: int) -> np.ndarray:
     return np.where(same | untestable, 1.0, np.nan_to_num(p_values))
 
 
-def _place(row: pd.Series, keys: list[str]) -> str:
+def _row_label(row: pd.Series, keys: list[str]) -> str:
+    """Describe a row by its labels, as in `task cartpole, width 64`."""
     labels = {key: row[key] for key in keys if pd.notna(row[key]) and row[key] != ""}
     return ", ".join(f"{key} {each:g}" if isinstance(each, float) else f"{key} {each}" for key, each in labels.items())
 
 
 def _unmatched(name: str, left: pd.DataFrame, right: pd.DataFrame, keys: list[str]) -> Iterator[str]:
+    """Yield a line if a table has rows in only one of the two studies."""
     alone = pd.concat([left[keys].drop_duplicates(), right[keys].drop_duplicates()]).drop_duplicates(keep=False)
     if len(alone):
-        yield f"{name}: {len(alone):,} rows are in one study alone, such as {_place(alone.iloc[0], keys)}"
+        yield f"{name}: {len(alone):,} rows are in one study alone, such as {_row_label(alone.iloc[0], keys)}"
 
 
 def _divergence(one: Path, other: Path) -> tuple[list[str], bool]:
-    """Arms that diverge more often in one study, by Fisher's test, and whether every main run diverged in both.
+    """Compare how often each arm diverges in two studies, by Fisher's exact test.
+
+    It returns lines about the arms that differ, and whether every main run diverged in both.
 
     The tests of means cannot see this, since a cell has none once a run in it diverges.
     """
@@ -117,19 +127,22 @@ def _divergence(one: Path, other: Path) -> tuple[list[str], bool]:
     rows = rows[rows["diverged"] + rows["diverged'"] > 0]
     p_values = holm(np.array([stats.fisher_exact(each).pvalue for each in rows.to_numpy().reshape(-1, 2, 2)]))
     lines = [
-        f"{_place(row, keys)}: {row['diverged']} runs diverged, against {row.iloc[-2]}"
+        f"{_row_label(row, keys)}: {row['diverged']} runs diverged, against {row.iloc[-2]}"
         for _, row in rows[p_values < LEVEL].reset_index().iterrows()
     ]
-    finished = [bool(each.loc[each.index.isin(_LEADING, "experiment"), "completed"].any()) for each in counts]
+    finished = [bool(each.loc[each.index.isin(_MAIN_EXPERIMENTS, "experiment"), "completed"].any()) for each in counts]
     if finished[0] != finished[1]:
         lines.insert(0, f"every run of the main experiment diverged in {other if finished[0] else one}")
-    return lines[:_SHOWN], not any(finished)
+    return lines[:_MOST_EXAMPLES], not any(finished)
 
 
 def _statistical_differences(
     one: Path, other: Path, names: list[str], seeds: int, same_policies: bool, same_format: bool
 ) -> Iterator[str]:
-    """Each table has an equal part of the 5%, so that a large one does not blunt the tests of the small ones."""
+    """Yield lines about the rows of the named tables that differ between two studies beyond chance.
+
+    Each table has an equal part of the 5% level, so that a large one does not weaken the tests of the small ones.
+    """
     tables = {name: [upgraded(read_table(folder / name)) for folder in (one, other)] for name in names}
     tables = {name: both for name, both in tables.items() if "ci_low" in both[0]}
     for name, (left, right) in tables.items():
@@ -145,12 +158,13 @@ def _statistical_differences(
         adjusted = holm(_p_values(rows, column, seeds))
         if count := int((adjusted < LEVEL / len(tables)).sum()):
             yield f"{name}: {count:,} of {len(rows):,} rows differ beyond chance, such as"
-            for _, row in rows.iloc[np.argsort(adjusted, kind="stable")[: min(count, _SHOWN)]].iterrows():
+            for _, row in rows.iloc[np.argsort(adjusted, kind="stable")[: min(count, _MOST_EXAMPLES)]].iterrows():
                 ours, theirs = row[column], row[f"{column}'"]
-                yield f"  {_place(row, keys)}: {ours:.4g} against {theirs:.4g}"
+                yield f"  {_row_label(row, keys)}: {ours:.4g} against {theirs:.4g}"
 
 
 def _changed_settings(one: Any, other: Any, incidental: tuple[str, ...], key: str = "") -> Iterator[str]:
+    """Yield a line for each config key that differs between two studies, except the `incidental` ones."""
     if isinstance(one, dict) and isinstance(other, dict):
         free_names = key == "tasks." or key.endswith(("env_kwargs.", "hyperparameters.", "arms."))
         for name in [name for name in one | other if name not in incidental or free_names]:
@@ -160,7 +174,7 @@ def _changed_settings(one: Any, other: Any, incidental: tuple[str, ...], key: st
 
 
 def _changed_verdicts(one: Path, other: Path) -> tuple[list[str], bool]:
-    """Lines about the claims, and whether one has flipped between supported and contradicted."""
+    """Describe the claims whose verdicts differ, and say if one flipped between supported and contradicted."""
     claims = read_table(one / "tables/claims.csv").merge(read_table(other / "tables/claims.csv"), on="id")
     moved = claims[claims["verdict_x"] != claims["verdict_y"]]
     flipped = ((moved["verdict_x"] != "inconclusive") & (moved["verdict_y"] != "inconclusive")).any()
@@ -169,6 +183,7 @@ def _changed_verdicts(one: Path, other: Path) -> tuple[list[str], bool]:
 
 
 def _same_runs(one: Path, other: Path) -> bool:
+    """Return whether two tables of runs are equal, apart from the study's name and the ids that depend on it."""
     left, right = (read_table(each).drop(columns=["study", "run_id"], errors="ignore") for each in (one, other))
     return left.equals(right)
 
@@ -181,13 +196,13 @@ def compare_studies(one: Path, other: Path) -> Agreement:
     changed = [name for name in changed if not (name in _NAMING_THE_STUDY and _same_runs(one / name, other / name))]
     studies = [parse_config(each["config"]) for each in (first, second)]
     over_policies = all(len(study.policy_numbers) > 1 for study in studies)
-    incidental = _INCIDENTAL + _WHICH_POLICIES if over_policies else _INCIDENTAL
+    incidental = _INCIDENTAL + _POLICY_KEYS if over_policies else _INCIDENTAL
     settings = list(_changed_settings(studies[0].model_dump(), studies[1].model_dump(), incidental))
     same_format = first["format_version"] == second["format_version"]
     lacking = sorted(_recorded_tables(one) ^ _recorded_tables(other)) if same_format and not settings else []
     if not changed and not settings and not lacking:
         return Agreement("identical", [f"{len(shared)} tables and figures have the same bytes"])
-    tables = [name for name in changed if name.endswith((".csv", ".parquet")) and name not in _NOT_JUDGED]
+    tables = [name for name in changed if name.endswith((".csv", ".parquet")) and name not in _NOT_COMPARED]
     if (first["format_version"] < 3) != (second["format_version"] < 3):  # arithmetic means against geometric ones
         tables = [name for name in tables if not name.endswith("_summary.parquet")]
     seeds = min(10, *(study.seeds for study in studies))
@@ -195,8 +210,10 @@ def compare_studies(one: Path, other: Path) -> Agreement:
     found += _statistical_differences(one, other, tables, seeds, not over_policies, same_format and not settings)
     diverging, nothing_to_compare = _divergence(one, other)
     verdicts, flipped = _changed_verdicts(one, other)
-    summary = f"{len(changed)} of {len(shared)} tables and figures have other bytes: {', '.join(changed[:_SHOWN])}"
-    where = [summary + ", …" * (len(changed) > _SHOWN), *settings, *found, *diverging, *verdicts]
+    summary = (
+        f"{len(changed)} of {len(shared)} tables and figures have other bytes: {', '.join(changed[:_MOST_EXAMPLES])}"
+    )
+    where = [summary + ", …" * (len(changed) > _MOST_EXAMPLES), *settings, *found, *diverging, *verdicts]
     if found or diverging or flipped or settings:
         return Agreement("different", where)
     if nothing_to_compare:

@@ -1,4 +1,4 @@
-"""Numbers and lists as a sentence wants them."""
+"""Format numbers, names and lists for the report's text and tables."""
 
 import math
 from collections.abc import Iterable
@@ -8,10 +8,12 @@ from neural_td.core.metrics import METRICS
 
 
 def label(metric: str) -> str:
+    """Return a metric's name for display."""
     return METRICS[metric].label
 
 
 def number(value: float | None, digits: int = 3) -> str:
+    """Format a number to `digits` significant digits, or in full if it is large, with a dash for a missing one."""
     if value is None or math.isnan(value):
         return "–"
     if math.isinf(value):
@@ -21,13 +23,14 @@ def number(value: float | None, digits: int = 3) -> str:
 
 
 def interval(row: Any) -> str:
+    """Format a row's confidence interval, as in `0.8 to 1.2`."""
     if row.ci_low == row.ci_high:
         return "exact"
     return "no interval" if math.isnan(row.ci_low) else f"{number(row.ci_low)} to {number(row.ci_high)}"
 
 
 def percent(share: float) -> str:
-    """Rounded, but never to 0% or 100% from something else."""
+    """Format a share as a whole percentage, which is 0% or 100% only if the share is exactly that."""
     if math.isnan(share):
         return "–"
     if share < 0:
@@ -36,16 +39,19 @@ def percent(share: float) -> str:
 
 
 def listed(items: Iterable[Any], word: str = "and") -> str:
+    """Join items as in `a, b and c`."""
     *rest, last = [str(item) for item in items] or [""]
     return f"{', '.join(rest)} {word} {last}" if rest else last
 
 
 def counted(count: int, noun: str) -> str:
+    """Format a count with its noun, as in `1 policy` or `2 policies`."""
     plural = f"{noun[:-1]}ies" if noun.endswith("y") else f"{noun}s"
     return f"{count:,} {noun if count == 1 else plural}"
 
 
 def headed(values: Iterable[Any], word: str) -> list[str]:
+    """Make a column heading for each value, as in `width 64` or `infinite width`."""
     return [f"{word} {width(value)}" if math.isfinite(value) else f"infinite {word}" for value in values]
 
 
@@ -54,16 +60,17 @@ def prefixed(text: str, prefix: str) -> str:
 
 
 def width(value: float) -> str:
+    """Format a network's width, which may be infinite."""
     return "infinite" if math.isinf(value) else number(value, 5)
 
 
 def sentence(text: str) -> str:
-    """With a capital, unless it begins with a symbol."""
+    """Capitalise the first letter, unless it is a symbol such as γ."""
     return text[0].upper() + text[1:] if text[0].isascii() else text
 
 
 def plainly(variant: str) -> str:
-    """A variation's name without its symbols, for readers who have not met them yet."""
+    """Replace the symbols in a variation's name with words, for readers who have not met them yet."""
     words = {"ω": "radius", "γ": "discount", "1/√T": "1/√(steps)", "output scale literal": "the paper’s §2.4 scale"}
     for symbol, word in words.items():
         variant = variant.replace(symbol, word)
