@@ -57,6 +57,10 @@ def run_learners(
         from neural_td.engines import cpu
 
         return cpu.run(checked(), problem)
-    from neural_td.engines import infinite, linearised, reference
+    if engine == "infinite":
+        from neural_td.engines import infinite
 
-    return {"reference": reference, "linearised": linearised, "infinite": infinite}[engine].run(checked(), problem)
+        return infinite.run(checked(), problem)
+    from neural_td.engines import linearised, reference
+
+    return (linearised if engine == "linearised" else reference).run(checked(), problem)
