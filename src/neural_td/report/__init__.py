@@ -9,7 +9,7 @@ import pandas as pd
 from neural_td.analysis import wording
 from neural_td.analysis.results import ALL_TASKS, ERRORS, Results, flat_tasks, leading_error, where
 from neural_td.experiments import parts
-from neural_td.report import answer, findings, standings
+from neural_td.report import answer, arm_summary, findings
 from neural_td.report.downloads import csv_link, file_link
 from neural_td.report.pages import templates
 
@@ -28,6 +28,8 @@ class Section(str):
 
 
 class Report:
+    """The report of the study in a folder, which renders each section from its template."""
+
     def __init__(self, folder: str | Path) -> None:
         self.results = results = Results(Path(folder))
         self._drawings = parts.drawings(results.designs)
@@ -39,7 +41,7 @@ class Report:
             table=results.table,
             where=where,
             answer=answer,
-            standings=standings,
+            arm_summary=arm_summary,
             findings=findings,
             leading_error=leading_error,
             flat_tasks=flat_tasks,
@@ -54,7 +56,7 @@ class Report:
         )
 
     def _numbered_claims(self) -> pd.DataFrame:
-        """The paper's claims are P1, P2, …, and ours O1, O2, …."""
+        """The table of claims, each with a label: P1, P2, … for the paper's, and O1, O2, … for ours."""
         claims = self.results.table("claims.csv")
         letters = (claims["source"] == "ours").map({True: "O", False: "P"})
         return claims.assign(
@@ -62,7 +64,7 @@ class Report:
         )
 
     def _places(self, cells: pd.DataFrame) -> str:
-        """Rows of a table as `task at depth 3, widths 64 and 128; …`."""
+        """Write rows of a table as `task at depth 3, widths 64 and 128; …`."""
         return "; ".join(
             f"{self.results.name(task)} at depth {depth}, width{'s' if len(rows) > 1 else ''} "
             + wording.listed(map(wording.width, rows["width"]))
@@ -70,12 +72,12 @@ class Report:
         )
 
     def _figure_file(self, name: str, kind: str) -> str | None:
-        """None for a format that the study does not write."""
+        """A link that embeds a figure's file, or None for a format that the study does not write."""
         path = self.results.folder / "figures" / f"{name}.{kind}"
         return file_link(path.read_bytes(), _KINDS[kind]) if kind in self.results.study.figures.written else None
 
     def _figure_numbers(self, name: str) -> dict[str, pd.DataFrame]:
-        """What a figure is drawn from, by the name of each table."""
+        """The rows that a figure is drawn from, by the name of each table."""
         drawing = self._drawings[name]
         others = {each: self.results.table(each) for each in drawing.other_tables}
         return {drawing.table: self.results.table(drawing.table, **drawing.rows)} | others
@@ -85,7 +87,7 @@ class Report:
         return [(name, self.results.table(name, **wanted)) for name, wanted in json.loads(claim.rows)]
 
     def section(self, name: str) -> Section:
-        """The section that `templates/<name>.html` describes. A chapter goes on with its experiments' sections."""
+        """Render `templates/<name>.html`. A chapter is followed by its experiments' sections."""
         no_claims = name == "claims" and self.results.table("claims.csv").empty
         if no_claims or (name in _CHAPTERS and name not in self.results.study.chapters):
             return Section("")

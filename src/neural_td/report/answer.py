@@ -5,11 +5,13 @@ from typing import Any
 
 from neural_td.analysis.results import ERRORS, Results
 from neural_td.analysis.wording import number, percent
-from neural_td.report import standings
-from neural_td.report.findings import contest
+from neural_td.report import arm_summary
+from neural_td.report.arm_summary import times
+from neural_td.report.findings import comparison
 
 QUESTION = "Does a constant radius beat one that decays with width?"
-_SAID = {"lower": "yes", "higher": "no", "undecided": "undecided", "tie": "a tie", "untested": "not tested"}
+_WORDS = {"lower": "yes", "higher": "no", "undecided": "undecided", "tie": "a tie", "untested": "not tested"}
+_NOT_COMPARED = ("control", "unmeasured", "untested")
 _REMEDIES = {
     "neither ball binds": "Lower `radius`, or raise `reward_scale`, until the weights reach a ball's surface.",
     "neither arm learns": "Try another `step_size`, more `steps`, or a `radius` that suits the size of the values.",
@@ -17,15 +19,13 @@ _REMEDIES = {
 }
 
 
-def _times(pooled: Any) -> str:
-    if not math.isfinite(pooled.ci_low):
-        return f"{number(pooled.ratio, 2)} times"
-    return f"{number(pooled.ratio, 2)} times (95% interval {number(pooled.ci_low, 2)} to {number(pooled.ci_high, 2)})"
+def _pooled(results: Results, experiment: str) -> tuple[Any, Any]:
+    """The rows that compare constant with decaying over all tasks: on Bellman error, and on value error."""
+    return tuple(comparison(results, metric, experiment).pooled for metric in ERRORS)
 
 
-def verdict(results: Results, experiment: str) -> str:
-    """Whether a constant radius beats a decaying one in an experiment, as the start of a sentence."""
-    bellman, value = (contest(results, metric, experiment).pooled for metric in ERRORS)
+def _verdict(bellman: Any, value: Any) -> str:
+    """Say whether a constant radius beats a decaying one, as the start of a sentence, given the rows of `_pooled`."""
     outcomes = {bellman.outcome, value.outcome}
     if outcomes <= {"control", "unmeasured"}:
         return "This study cannot say, since the two radii are the same at every width"
@@ -34,51 +34,44 @@ def verdict(results: Results, experiment: str) -> str:
     if bellman.ratio == value.ratio == 1:
         return "Not tested, since the two radii give identical results"
     if value.outcome == "unmeasured":
-        return f"On Bellman error: {_SAID[bellman.outcome]}, but there are no true values to compare with"
+        return f"On Bellman error: {_WORDS[bellman.outcome]}, but there are no true values to compare with"
     if len(outcomes) > 1:
-        said = _SAID[bellman.outcome], _SAID[value.outcome]
+        said = _WORDS[bellman.outcome], _WORDS[value.outcome]
         return f"It depends on the error: {said[0]} on Bellman error, {said[1]} on true value error"
     return {"lower": "Yes", "higher": "No", "tie": "No, they tie"}.get(value.outcome, "Not measurably")
 
 
-def _first_sentence(results: Results, experiment: str) -> str:
-    value = contest(results, "value_error", experiment).pooled
-    if value.outcome in ("control", "unmeasured", "untested") or value.ratio == 1 or not 0 < value.ratio < math.inf:
-        return f"{verdict(results, experiment)}."
-    runs = "long" if experiment == "long" else "short"
-    ends = f"in {runs} runs a constant radius ends at {_times(value)} the true value error of a decaying one"
-    return f"{verdict(results, experiment)}{';' if ':' in verdict(results, experiment) else ':'} {ends}."
+def _first_sentence(bellman: Any, value: Any, runs: str) -> str:
+    """The verdict on the "long" or the "short" runs, with the ratio of value errors if there is one."""
+    verdict = _verdict(bellman, value)
+    if value.outcome in _NOT_COMPARED or value.ratio == 1 or not 0 < value.ratio < math.inf:
+        return f"{verdict}."
+    ends = f"a constant radius ends at {times(value.ratio, value)} the true value error of a decaying one"
+    return f"{verdict}{';' if ':' in verdict else ':'} in {runs} runs {ends}."
 
 
 def _offset_part(value: Any) -> str:
+    """Say how much of the gap in value error is an error in the mean value, and what ratio is left without it."""
+    ratio = f"the ratio is {number(value.shape_ratio, 2)}"
     if not 0 <= value.offset_share <= 1:
-        return f"with the mean value corrected, the ratio is {number(value.shape_ratio, 2)}"
-    return (
-        f"{percent(value.offset_share)} of that gap lies in the mean value alone, and with that corrected the ratio is "
-        f"{number(value.shape_ratio, 2)}"
-    )
-
-
-def has_long_answer(results: Results) -> bool:
-    return "long" in results.designs and contest(results, "value_error", "long").pooled.outcome in (
-        "lower",
-        "higher",
-        "undecided",
-        "tie",
-    )
+        return f"with the mean value corrected, {ratio}"
+    return f"{percent(value.offset_share)} of that gap lies in the mean value alone, and with that corrected {ratio}"
 
 
 def two_sentences(results: Results) -> tuple[str, str]:
-    """The long runs lead if they could tell, since only they learn more than the mean value."""
-    bellman, short = (contest(results, metric).pooled for metric in ERRORS)
-    measured = short.outcome not in ("control", "unmeasured", "untested") and math.isfinite(short.shape_ratio)
-    if has_long_answer(results):
+    """Answer whether a constant radius beats a decaying one.
+
+    The long runs come first if they could compare the two, since only they learn more than the mean value.
+    """
+    bellman, short = _pooled(results, "main")
+    measured = short.outcome not in _NOT_COMPARED and math.isfinite(short.shape_ratio)
+    if "long" in results.designs and comparison(results, "value_error", "long").pooled.outcome not in _NOT_COMPARED:
         if measured:
-            ends = f"a constant radius ends at {_times(short)} the error of a decaying one"
+            ends = f"a constant radius ends at {times(short.ratio, short)} the error of a decaying one"
             second = f"In short runs {ends}; {_offset_part(short)}."
         else:
-            second = f"In short runs: {verdict(results, 'main')}."
-        return _first_sentence(results, "long"), second
+            second = f"In short runs: {_verdict(bellman, short)}."
+        return _first_sentence(*_pooled(results, "long"), "long"), second
     if bellman.outcome == "control":
         second = "Give `widths` a width other than `reference_width`."
     elif bellman.no_power:
@@ -88,21 +81,24 @@ def two_sentences(results: Results) -> tuple[str, str]:
     elif not 0 < bellman.ratio < math.inf:
         second = "Some runs diverged, so there is no finite ratio; they count as losses."
     elif measured:
-        second = f"On Bellman error it is {_times(bellman)}; on the first, {_offset_part(short)}."
+        second = f"On Bellman error it is {times(bellman.ratio, bellman)}; on the first, {_offset_part(short)}."
     else:
-        second = f"The constant radius ends at {_times(bellman)} the Bellman error."
-    return _first_sentence(results, "main"), second
+        second = f"The constant radius ends at {times(bellman.ratio, bellman)} the Bellman error."
+    return _first_sentence(bellman, short, "short"), second
 
 
 def leads_with_decay(results: Results) -> bool:
-    """A study with a method of its own is about that, whatever else it runs."""
+    """Whether the answer begins with the paper's question.
+
+    A study with a race or a method of its own is about that, whatever else it runs.
+    """
     study = results.study
     return study.asks_about_decay and not study.race.enabled and not any(arm.method for arm in study.own_arms.values())
 
 
 def lines(results: Results) -> list[str]:
-    """What a run ends with."""
+    """The questions and answers that are printed at the end of a run."""
     papers = [QUESTION, *two_sentences(results)] if results.study.asks_about_decay else []
     if leads_with_decay(results):
-        return papers + standings.sentences(results)
-    return [standings.QUESTION, *standings.sentences(results), *papers[:2]]
+        return papers + arm_summary.sentences(results)
+    return [arm_summary.QUESTION, *arm_summary.sentences(results), *papers[:2]]

@@ -1,4 +1,4 @@
-"""What the tables say of constant against decaying, for the report to put into sentences."""
+"""Look-ups in a study's tables, mostly of constant against decaying, for the report to put into sentences."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -9,45 +9,52 @@ from neural_td.analysis.results import ALL_TASKS, ERRORS, Results, where
 from neural_td.config import StudyConfig
 from neural_td.methods import method_named
 
-HEAD_TO_HEAD = {"arm": "constant", "baseline": "decaying", "variant": ""}
+PAPER_PAIR = {"arm": "constant", "baseline": "decaying", "variant": ""}
 
 
 @dataclass(frozen=True)
-class Contest:
-    """Constant against decaying on one metric."""
+class Comparison:
+    """Constant against decaying on one metric.
+
+    `pooled` is the row over all tasks, and `cells` has a row for each measured cell in which the two arms differ.
+    """
 
     pooled: Any
-    cells: pd.DataFrame  # without the controls
+    cells: pd.DataFrame
 
     def having(self, *outcomes: str) -> pd.DataFrame:
+        """The cells with one of these outcomes."""
         return where(self.cells, outcome=outcomes)
 
 
-def contest(results: Results, metric: str, experiment: str = "main") -> Contest:
-    wanted = HEAD_TO_HEAD | {"experiment": experiment, "metric": metric}
+def comparison(results: Results, metric: str, experiment: str = "main") -> Comparison:
+    """Read the comparison of constant with decaying in an experiment."""
+    wanted = PAPER_PAIR | {"experiment": experiment, "metric": metric}
     pooled = results.table("pooled_comparison.csv", **wanted, task=ALL_TASKS)
     cells = results.table("comparison.csv", **wanted, control=False)
-    return Contest(pooled.iloc[0], cells[cells["outcome"] != "unmeasured"])
+    return Comparison(pooled.iloc[0], cells[cells["outcome"] != "unmeasured"])
 
 
 def opposed(results: Results) -> pd.DataFrame:
     """The cells where the two errors clearly rank the arms in opposite ways."""
-    bellman, value = (contest(results, metric).cells for metric in ERRORS)
+    bellman, value = (comparison(results, metric).cells for metric in ERRORS)
     both = bellman.merge(value, on=["task", "depth", "width"])
     return both[(both["outcome_x"] + both["outcome_y"]).isin(["lowerhigher", "higherlower"])]
 
 
 def final(results: Results, metric: str, **wanted: Any) -> pd.DataFrame:
+    """The wanted rows of the main experiment's final summary."""
     return results.table("final_summary.parquet", experiment="main", metric=metric, **wanted)
 
 
 def units(results: Results) -> str:
-    """What the intervals on the tasks are over."""
+    """What the intervals on the tasks are over: "policies" or "seeds"."""
     leading = results.table("final_summary.parquet", experiment=results.study.chapters[0])
     return "policies" if leading["policies"].max() > 1 else "seeds"
 
 
 def described(study: StudyConfig, name: str) -> str:
+    """Describe an arm's method and projection in words."""
     arm = study.all_arms[name]
     if not (method := method_named(arm.method)).takes_ball:
         return method.description
@@ -57,6 +64,7 @@ def described(study: StudyConfig, name: str) -> str:
 
 
 def exponent_reading(p: Any) -> str:
+    """Say what the interval of the exponent p in `needed radius ∝ m^-p` means."""
     if p.ci_high <= 0:
         return "Over these widths, wider networks need no less room."
     if p.ci_low > 0 and p.ci_high >= 0.5:
@@ -66,8 +74,8 @@ def exponent_reading(p: Any) -> str:
     return "This study cannot tell whether wider networks need less room."
 
 
-def lost_variations(results: Results, metric: str) -> pd.DataFrame:
-    """The variations under which, over all tasks, the constant arm is not clearly better by a twentieth."""
+def variations_without_gain(results: Results, metric: str) -> pd.DataFrame:
+    """The variations under which, over all tasks, the constant arm is not clearly better, and by at least 5%."""
     rows = results.table("pooled_comparison.csv", experiment="sensitivity", task=ALL_TASKS, metric=metric)
     rows = rows[rows["cells"] > 0]
     return rows[(rows["outcome"] != "lower") | (rows["ratio"] > 0.95)]

@@ -7,6 +7,7 @@ from neural_td.files import PACKAGE
 
 
 def templates() -> jinja2.Environment:
+    """The Jinja environment that loads the report's templates and the experiments' sections."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader([PACKAGE / "report" / "templates", PACKAGE / "experiments"]),
         autoescape=True,

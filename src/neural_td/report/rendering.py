@@ -20,7 +20,7 @@ from neural_td.report.pages import templates
 
 
 class _OurKernel(AsyncKernelManager):
-    """This interpreter, whichever kernels Jupyter's paths hold."""
+    """A Jupyter kernel that runs this Python interpreter, whichever kernels are installed."""
 
     @property
     def kernel_spec(self) -> KernelSpec:
@@ -30,12 +30,12 @@ class _OurKernel(AsyncKernelManager):
 
 
 def _kernel_config(scratch: Path) -> Config:
-    """Reach the kernel through sockets in a private folder."""
+    """The settings that connect to the kernel through sockets in a private folder."""
     return Config(KernelManager={"transport": "ipc", "ip": str(scratch / "kernel")})
 
 
 def render(source: Path, folder: Path) -> None:
-    """`source` holds `report.py` and `page.html.j2`. Write `report.ipynb` and `report.html` in the study's folder."""
+    """Write `report.ipynb` and `report.html` in a study's folder, from `report.py` and `page.html.j2` in `source`."""
     short = "/tmp" if len(os.fsencode(tempfile.gettempdir())) > 70 else None  # a socket's path has about 100 bytes
     with tempfile.TemporaryDirectory(dir=short) as scratch, writing(folder / "report.ipynb") as executed:
         notebook = Path(scratch) / "report.ipynb"

@@ -1,4 +1,4 @@
-"""How a study's arms stand against each other, in sentences: for studies with a race, a sweep or arms of their own."""
+"""Sentences on how a study's arms compare, for studies with a race, a sweep or arms of their own."""
 
 import math
 from collections.abc import Iterator
@@ -9,37 +9,38 @@ from neural_td.analysis.statistics import LEVEL
 from neural_td.analysis.wording import counted, label, listed, number
 
 QUESTION = "Which arm learns the values best?"
-_SAID = {"lower": "better", "higher": "worse", "undecided": "undecided", "tie": "a tie"}
+_WORDS = {"lower": "better", "higher": "worse", "undecided": "undecided", "tie": "a tie"}
 _CLEARLY, _CLOSE, _DIVERGED = "Clearly behind it", "Not told apart from it", "With runs that diverged"
 _UNCORRECTED = "Behind it by their own intervals, but not once we correct for comparing every pair"
 
 
-def _with_interval(value: float, low: float, high: float) -> str:
-    reach = f" (95% interval {number(low, 2)} to {number(high, 2)})" if math.isfinite(low) else ""
-    return f"{number(value, 2)} times{reach}"
+def times(ratio: float, row: Any) -> str:
+    """Write a ratio as "0.5 times", with the 95% interval in its row of a table, if that has one."""
+    interval = f" (95% interval {number(row.ci_low, 2)} to {number(row.ci_high, 2)})"
+    return f"{number(ratio, 2)} times{interval if math.isfinite(row.ci_low) else ''}"
 
 
-def _against_baseline(row: Any, runs: str) -> str:
-    pair = f"{runs}, {row.arm}"
+def _against_baseline(row: Any) -> str:
+    """Say how an arm did against its baseline in the short runs, from a row of the pooled comparison."""
+    pair = f"In short runs, {row.arm}"
     if row.outcome == "control":
         return f"{pair} has the same settings as {row.baseline}."
     if row.outcome == "untested":
         return f"{pair} against {row.baseline} is not tested, since {row.no_power}."
     if not 0 < row.ratio < math.inf:
-        lost = {0: row.baseline, math.inf: row.arm}.get(row.ratio, "both")
-        return f"{pair} has no finite ratio to {row.baseline}, since runs of {lost} diverged."
-    times = _with_interval(row.ratio, row.ci_low, row.ci_high)
-    return f"{pair} ends at {times} the {label(row.metric)} of {row.baseline}: {_SAID[row.outcome]}."
+        diverged = {0: row.baseline, math.inf: row.arm}.get(row.ratio, "both")
+        return f"{pair} has no finite ratio to {row.baseline}, since runs of {diverged} diverged."
+    return f"{pair} ends at {times(row.ratio, row)} the {label(row.metric)} of {row.baseline}: {_WORDS[row.outcome]}."
 
 
 def _race(results: Results) -> Iterator[str]:
+    """Say which arm won the race, and how clearly each other arm is behind it."""
     first, *others = results.table("race_ranking.csv", task=ALL_TASKS).itertuples()
     if first.diverged:
         yield "The race has no winner: every arm had runs that diverged."
         return
-    times = _with_interval(first.mean, first.ci_low, first.ci_high)
     flat = f"the {label(first.metric)} of guessing one number for all states"
-    lead = f"In the race {first.arm} ends lowest, at {times} {flat}"
+    lead = f"In the race {first.arm} ends lowest, at {times(first.mean, first)} {flat}"
     if first.mean >= 1:
         yield f"{lead}, so no arm has learned a value function."
         return
@@ -56,11 +57,13 @@ def _race(results: Results) -> Iterator[str]:
 
 
 def _untested(rows: Any) -> str:
+    """Say in brackets how many of these comparisons are untested and why, if any is."""
     reasons = rows["no_power"][rows["outcome"] == "untested"]
     return f" ({len(reasons)} untested, since {listed(reasons.unique(), 'or')})" if len(reasons) else ""
 
 
 def _sweep(results: Results) -> str:
+    """Say at how many points of the sweep each arm beats its baseline, and at how many it loses."""
     metric, study = leading_error(results, "sweep"), results.study
     pooled = results.table("pooled_comparison.csv", experiment="sweep", task=ALL_TASKS, metric=metric)
     records = [
@@ -74,7 +77,7 @@ def _sweep(results: Results) -> str:
 
 
 def sentences(results: Results) -> list[str]:
-    """Empty for a study that asks only the paper's question."""
+    """Summarise the race, the short runs and the sweep. A study that asks only the paper's question gets nothing."""
     study = results.study
     found = list(_race(results)) if study.race.enabled else []
     if study.short_runs:
@@ -83,7 +86,7 @@ def sentences(results: Results) -> list[str]:
             if row.arm == row.baseline:
                 found.append(f"The short runs have one arm, {row.arm}, and so compare nothing.")
             elif not study.asks_about_decay or {row.arm, row.baseline} & set(study.own_arms):
-                found.append(_against_baseline(row, "In short runs"))
+                found.append(_against_baseline(row))
         final = results.table("final_summary.parquet", experiment="main", metric="value_error")
         if found and len(final) and (final["mean"] >= final["best_constant"]).all():
             found.append("In short runs no arm beats guessing one number for all states.")
