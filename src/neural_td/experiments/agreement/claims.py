@@ -1,4 +1,4 @@
-"""Whether the Bellman error can stand in for the true one."""
+"""The claim that the Bellman error ranks arms as the true value error does."""
 
 from neural_td.analysis.claims import UNKNOWN, Claim, below
 from neural_td.analysis.results import Results
@@ -7,6 +7,7 @@ from neural_td.pipeline.artifacts import Design
 
 
 def _opposite(results: Results) -> Interval:
+    """The share of paired runs that the two errors rank in opposite ways."""
     ranked = results.table("disagreement.parquet", experiment="main", ranked=True)
     if ranked.empty:
         return UNKNOWN

@@ -1,30 +1,27 @@
-"""Whether the shape of the ball matters, and whether nonlinearity does."""
+"""The claims that the shape of the ball matters, and that nonlinearity does."""
 
 from neural_td.analysis.claims import HIGHER, Claim, pooled
 from neural_td.experiments.baselines import CENTRED
 from neural_td.pipeline.artifacts import Design
 
 
+def _one_ball_beats(part: str) -> Claim:
+    """The claim that one ball around all weights beats a ball for each `part`: each layer, or each neuron."""
+    return Claim(
+        f"One ball beats a ball per {part}",
+        "ours",
+        f"true value error, per {part} ÷ one ball, at equal total radius",
+        HIGHER,
+        pooled("baselines", f"per {part}"),
+        control=f"balls per {part} with more room in all than the one ball",
+        evidence="baseline-ratios",
+    )
+
+
 def claims(design: Design) -> dict[str, Claim]:
     return {
-        "layers": Claim(
-            "One ball beats a ball per layer",
-            "ours",
-            "true value error, per layer ÷ one ball, at equal total radius",
-            HIGHER,
-            pooled("baselines", "per layer"),
-            control="balls per layer with more room in all than the one ball",
-            evidence="baseline-ratios",
-        ),
-        "neurons": Claim(
-            "One ball beats a ball per neuron",
-            "ours",
-            "true value error, per neuron ÷ one ball, at equal total radius",
-            HIGHER,
-            pooled("baselines", "per neuron"),
-            control="balls per neuron with more room in all than the one ball",
-            evidence="baseline-ratios",
-        ),
+        "layers": _one_ball_beats("layer"),
+        "neurons": _one_ball_beats("neuron"),
         "linearised": Claim(
             "Nonlinearity helps with more than the mean value",
             "ours",

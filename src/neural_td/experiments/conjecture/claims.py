@@ -1,6 +1,7 @@
-"""The conjecture of §6. A slope of at least ½ is tested by the thirds of the way from it to 0."""
+"""The claim that the conjecture of §6 holds.
 
-from functools import partial
+That is a log-log slope of at least ½. The thresholds lie a third and two thirds of the way from ½ to 0.
+"""
 
 from neural_td.analysis.claims import Claim, Untested, above, fitted
 from neural_td.analysis.results import Results
@@ -8,8 +9,12 @@ from neural_td.analysis.statistics import Interval
 from neural_td.pipeline.artifacts import Design
 
 
-def _slope(design: Design, results: Results) -> Interval | Untested:
-    """The starts are multiples of √m, so edges at the end of them would give ½ whatever TD did."""
+def _slope(results: Results) -> Interval | Untested:
+    """The slope in m of the farthest start that converges, unless that too often lies outside the range tried.
+
+    The starts are multiples of √m, so the ends of their range would give ½ whatever TD did.
+    """
+    design = results.designs["conjecture"]
     found = results.table("theory_conjecture.csv", quantity="edge_found", depth=max(design.depths))
     if found["mean"].mean() < design.least_found:
         return Untested("too often, the farthest start that converges lay outside the range that was tried")
@@ -24,7 +29,7 @@ def claims(design: Design) -> dict[str, Claim]:
             f"slope against m of the farthest start that cuts 𝒩 to {design.converged:.0%}, "
             f"at depth {max(design.depths)}",
             above(1 / 3, 1 / 6),
-            partial(_slope, design),
+            _slope,
             control="TD is kept in a ball of one radius at every width",
             evidence="conjecture",
         ),

@@ -1,4 +1,7 @@
-"""The ε term of Theorem 3.1. O(ε) is a slope of at least 1, tested by the thirds of the way from it to 0."""
+"""The claim that the error floor is O(ε), as in Theorem 3.1.
+
+That is a log-log slope of at least 1. The thresholds lie a third and two thirds of the way from 1 to 0.
+"""
 
 from neural_td.analysis.claims import Claim, above, fitted
 from neural_td.pipeline.artifacts import Design

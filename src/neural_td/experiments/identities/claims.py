@@ -1,47 +1,37 @@
-"""The identities hold to rounding, and only where the paper says."""
+"""The claims that the identities hold up to rounding, and only where the paper says."""
 
 from neural_td.analysis.claims import Claim, above, below, exact, largest_found
 from neural_td.analysis.results import Results
 from neural_td.analysis.statistics import Interval
 from neural_td.pipeline.artifacts import Design
 
-_ROUNDING = below(1e-10, 1e-6)
-_OFF_POLICY = "the states are weighted equally, instead of by μ"
-
 
 def _least_gap(results: Results) -> Interval:
+    """The smallest gap between the mean-path update and a gradient step, on chains that are not reversible."""
     gaps = results.table("theory_identities.csv", quantity="gradient_step")
     return exact(gaps[gaps["family"] != "reversible"]["smallest"].min())
 
 
+def _identity(text: str, source: str, statistic: str = "the largest relative residual", **rows: str) -> Claim:
+    """The claim that the residuals in these rows of the table are no more than rounding errors."""
+    control = "the states are weighted equally, instead of by μ"
+    return Claim(
+        text, source, statistic, below(1e-10, 1e-6), largest_found("identities", **rows), control, "identities"
+    )
+
+
 def claims(design: Design) -> dict[str, Claim]:
     return {
-        "lemma": Claim(
-            "The TD form equals −𝒩",
-            "Lemma A.1",
-            "the largest relative residual",
-            _ROUNDING,
-            largest_found("identities", quantity="lemma"),
-            control=_OFF_POLICY,
-            evidence="identities",
+        "lemma": _identity("The TD form equals −𝒩", "Lemma A.1", quantity="lemma"),
+        "splitting": _identity(
+            "Linear TD is a gradient splitting", "Eq. 9, with its sign changed", quantity="splitting"
         ),
-        "splitting": Claim(
-            "Linear TD is a gradient splitting",
-            "Eq. 9, with its sign changed",
-            "the largest relative residual",
-            _ROUNDING,
-            largest_found("identities", quantity="splitting"),
-            control=_OFF_POLICY,
-            evidence="identities",
-        ),
-        "reversible": Claim(
+        "reversible": _identity(
             "Reversible chains: mean path descends ∇𝒩",
             "§1, §4",
             "the largest relative gap between the mean-path update and −½∇𝒩",
-            _ROUNDING,
-            largest_found("identities", quantity="gradient_step", family="reversible"),
-            control=_OFF_POLICY,
-            evidence="identities",
+            quantity="gradient_step",
+            family="reversible",
         ),
         "irreversible": Claim(
             "Other chains: it is no gradient step",

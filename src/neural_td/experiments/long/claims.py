@@ -12,35 +12,36 @@ from neural_td.experiments.long.needed import middle_width
 from neural_td.pipeline.artifacts import Design
 
 _NOTHING_LEARNED = Untested("on no task does every width beat a flat prediction")
-_MORE_STEPS = "runs in which the middle width has ten times the steps of the others, and a fifth"
-_REVERSED = "a decaying ball that is the larger one"
 
 
 def _ratios(results: Results, **wanted: object) -> pd.DataFrame:
+    """The wanted rows of `long_ratios.csv`, on the tasks whose values were learned."""
     return results.table("long_ratios.csv", learned=True, **wanted)
 
 
-def _middle(results: Results, design: Design) -> float:
-    return middle_width(results.study.long_runs.widths, design)
+def _middle(results: Results) -> float:
+    return middle_width(results.study.long_runs.widths, results.designs["long"])
 
 
 def _unless_diverged(results: Results, widths: list[float], found: Interval) -> Interval | Untested:
-    """A run without a ball that diverged has no error to put in a ratio."""
+    """Return `found`, but as untested if an unprojected run at these widths diverged, which leaves it no error."""
     runs = results.table("long_errors.csv", arm="unprojected", metric="value_error", width=widths)
     count = runs["diverged"].sum()
     return Untested(f"{count} of {runs['seeds'].sum()} runs diverged", found, "no ratio") if count else found
 
 
-def _worst_fit(design: Design, results: Results) -> Interval | Untested:
-    wanted = {"quantity": "error ÷ best constant", "width": _middle(results, design)}
-    rows = results.table("long_ratios.csv", varies=True, **wanted)
+def _worst_fit(results: Results) -> Interval | Untested:
+    """The middle width's value error ÷ the best constant prediction's, on the task where that is largest."""
+    middle = _middle(results)
+    rows = results.table("long_ratios.csv", varies=True, quantity="error ÷ best constant", width=middle)
     if rows.empty:
         return Untested("on no task do the values vary")
-    return _unless_diverged(results, [_middle(results, design)], largest(rows[rows["task"] != ALL_TASKS], "ratio"))
+    return _unless_diverged(results, [middle], largest(rows[rows["task"] != ALL_TASKS], "ratio"))
 
 
-def _middle_against(name: str, design: Design, results: Results) -> Interval | Untested:
-    middle = _middle(results, design)
+def _middle_against(name: str, results: Results) -> Interval | Untested:
+    """The value error of the middle width ÷ that of the "infinite" or the "narrowest" network."""
+    middle = _middle(results)
     other = math.inf if name == "infinite" else results.study.long_runs.widths[0]
     if middle == other:
         return Untested("no network is narrower than the middle one")
@@ -49,12 +50,16 @@ def _middle_against(name: str, design: Design, results: Results) -> Interval | U
 
 
 def _slope(results: Results) -> Interval | Untested:
+    """The log-log slope of the needed radius against width."""
     rows = _ratios(results, task=ALL_TASKS, quantity="needed radius per doubling")
     return _NOTHING_LEARNED if rows.empty else Interval(*map(math.log2, interval_of(rows, "ratio")))
 
 
 def _gap_to_the_limit(results: Results) -> Interval | Untested:
-    """The larger of the ratio and its inverse, on the task where that is largest."""
+    """The factor by which the needed radii of the widest and the infinite network differ, on the worst task.
+
+    It is the larger of their ratio and its inverse.
+    """
     rows = _ratios(results, quantity="needed radius ÷ infinite", width=results.study.long_runs.widths[-1])
     rows = rows[rows["task"] != ALL_TASKS]
     inverse = rows.assign(ratio=1 / rows["ratio"], ci_low=1 / rows["ci_high"], ci_high=1 / rows["ci_low"])
@@ -62,15 +67,22 @@ def _gap_to_the_limit(results: Results) -> Interval | Untested:
 
 
 def _beats(metric: str, name: str, source: str) -> Claim:
+    """The claim that a constant radius ends lower than a decaying one on a metric."""
     return Claim(
         f"In long runs, a constant radius beats a decaying one on {name}",
         source,
         f"final {name}, constant ÷ decaying, from a radius that is just adequate at the narrowest width",
         LOWER,
         pooled("long", "constant", metric),
-        control=_REVERSED,
+        control="a decaying ball that is the larger one",
         evidence="long-ratios",
     )
+
+
+def _middle_beats(other: str, text: str, source: str, statistic: str) -> Claim:
+    """The claim that the middle width has a lower value error than the `other`: "infinite" or "narrowest"."""
+    control = "runs in which the middle width has ten times the steps of the others, and a fifth"
+    return Claim(text, source, statistic, LOWER, partial(_middle_against, other), control, evidence="long-middle")
 
 
 def claims(design: Design) -> dict[str, Claim]:
@@ -85,27 +97,21 @@ def claims(design: Design) -> dict[str, Claim]:
             f"true value error ÷ the best flat prediction's, without a ball, at {middle}, on the worst task; "
             "the thresholds are ours: 0.316 explains 90% of the values' variance, and 0.5 explains 75%",
             below(0.1**0.5, 0.5),
-            partial(_worst_fit, design),
+            _worst_fit,
             control="smooth values, and values too rough to learn",
             evidence="long-errors",
         ),
-        "middle": Claim(
+        "middle": _middle_beats(
+            "infinite",
             "A middle width beats the infinite network",
             "§4",
             f"true value error without a ball at {middle}, ÷ that at infinite width",
-            LOWER,
-            partial(_middle_against, "infinite", design),
-            control=_MORE_STEPS,
-            evidence="long-middle",
         ),
-        "narrow": Claim(
+        "narrow": _middle_beats(
+            "narrowest",
             "A middle width also beats a narrow one",
             "ours",
             f"true value error without a ball at {middle}, ÷ that at the narrowest",
-            LOWER,
-            partial(_middle_against, "narrowest", design),
-            control=_MORE_STEPS,
-            evidence="long-middle",
         ),
         "no_decay": Claim(
             "The needed radius does not fall as 1/√m",

@@ -8,75 +8,57 @@ from neural_td.analysis.results import ALL_TASKS, Results
 from neural_td.analysis.statistics import Interval, geometric_interval
 from neural_td.pipeline.artifacts import Design
 
-_REVERSED = "radii at which the decaying ball is the larger one"
-
-
-def _over_units(runs: pd.DataFrame, ratios: pd.Series) -> Interval:
-    """The geometric mean over cells for each policy, or each seed of one policy, and then over those."""
-    units = runs["policy" if runs["policy"].nunique() > 1 else "seed"]
-    mean_logs = np.log(ratios.clip(1e-300)).groupby(units).mean(skipna=False)
-    return geometric_interval(np.exp(mean_logs.to_numpy()))
-
 
 def _widest(results: Results, arm: str) -> pd.DataFrame:
+    """An arm's runs at the largest width."""
     return results.table("runs.parquet", experiment="main", arm=arm, width=max(results.study.widths))
 
 
-def _unless_idle(results: Results, found: Interval) -> Interval | Untested:
-    """The paper speaks of runs in which a ball holds the weights back."""
-    wanted = {
-        "experiment": "main",
-        "task": ALL_TASKS,
-        "arm": "constant",
-        "baseline": "decaying",
-        "metric": "bellman_error",
-    }
-    reason = results.table("pooled_comparison.csv", **wanted)["no_power"].iloc[0]
+def _mean_ratio(results: Results, runs: pd.DataFrame, ratios: pd.Series) -> Interval | Untested:
+    """The geometric mean of a ratio per run: over cells for each policy, or each seed of one policy, then over those.
+
+    The paper speaks of runs in which the projection is active. If it never is, or all runs diverge, nothing is tested.
+    """
+    units = runs["policy" if runs["policy"].nunique() > 1 else "seed"]
+    mean_logs = np.log(ratios.clip(1e-300)).groupby(units).mean(skipna=False)
+    found = geometric_interval(np.exp(mean_logs.to_numpy()))
+    wanted = {"experiment": "main", "task": ALL_TASKS, "arm": "constant", "baseline": "decaying"}
+    reason = results.table("pooled_comparison.csv", **wanted, metric="bellman_error")["no_power"].iloc[0]
     return Untested(reason, found) if "binds" in reason or "diverged" in reason else found
 
 
 def _nonlinearity(results: Results) -> Interval | Untested:
+    """How far the gradient has changed since θ0, relative to its norm there."""
     runs = _widest(results, "constant")
-    return _unless_idle(results, _over_units(runs, runs["gradient_difference"] / runs["start_gradient"]))
+    return _mean_ratio(results, runs, runs["gradient_difference"] / runs["start_gradient"])
 
 
 def _travel(results: Results) -> Interval | Untested:
+    """The constant arm's final distance from θ0, in radii of the decaying ball."""
     if max(results.study.widths) <= results.study.reference_width:
         return Untested("the decaying ball is never the smaller")
     runs = _widest(results, "constant")
-    radius = _widest(results, "decaying")["radius"].iloc[0]
-    return _unless_idle(results, _over_units(runs, runs["distance"] / radius))
+    return _mean_ratio(results, runs, runs["distance"] / _widest(results, "decaying")["radius"].iloc[0])
+
+
+def _constant_wins(how: str, source: str, error: str) -> Claim:
+    """The claim that a constant radius ends with a lower Bellman, value or shape error than a decaying one."""
+    return Claim(
+        f"In short runs, a constant radius {how}",
+        source,
+        f"final {error} error, constant ÷ decaying, over all cells",
+        LOWER,
+        pooled("main", "constant", f"{error.lower()}_error"),
+        control="radii at which the decaying ball is the larger one",
+        evidence="pooled",
+    )
 
 
 def claims(design: Design) -> dict[str, Claim]:
     return {
-        "bellman": Claim(
-            "In short runs, a constant radius beats a decaying one on Bellman error",
-            "§5",
-            "final Bellman error, constant ÷ decaying, over all cells",
-            LOWER,
-            pooled("main", "constant", "bellman_error"),
-            control=_REVERSED,
-            evidence="pooled",
-        ),
-        "value": Claim(
-            "In short runs, a constant radius beats a decaying one on true value error",
-            "ours",
-            "final value error, constant ÷ decaying, over all cells",
-            LOWER,
-            pooled("main", "constant"),
-            control=_REVERSED,
-            evidence="pooled",
-        ),
-        "shape": Claim(
-            "In short runs, a constant radius also learns the shape of the values better",
-            "ours",
-            "final shape error, constant ÷ decaying, over all cells",
-            LOWER,
-            pooled("main", "constant", "shape_error"),
-            control=_REVERSED,
-            evidence="pooled",
-        ),
+        "bellman": _constant_wins("beats a decaying one on Bellman error", "§5", "Bellman"),
+        "value": _constant_wins("beats a decaying one on true value error", "ours", "value"),
+        "shape": _constant_wins("also learns the shape of the values better", "ours", "shape"),
         "travel": Claim(
             "The weights leave the decaying ball",
             "§5",

@@ -1,4 +1,4 @@
-"""Whether wider networks need less room."""
+"""The claims that wider networks need no smaller radius."""
 
 import pandas as pd
 

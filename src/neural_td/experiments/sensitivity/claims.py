@@ -1,4 +1,4 @@
-"""Whether the result survives every variation."""
+"""The claim that a constant radius wins under every variation."""
 
 from neural_td.analysis.claims import LOWER, Claim, Untested, largest
 from neural_td.analysis.results import ALL_TASKS, Results
@@ -8,15 +8,16 @@ from neural_td.pipeline.artifacts import Design
 
 
 def _worst_variation(results: Results) -> Interval | Untested:
+    """The largest ratio of value errors over the variations. A tie leaves the claim untested, unless it is refuted."""
     rows = results.table("pooled_comparison.csv", experiment="sensitivity", task=ALL_TASKS, metric="value_error")
-    level = (rows["outcome"] == "tie") | (rows["no_power"] == "neither ball binds")
-    tested = (rows["cells"] > 0) & (level | (rows["no_power"] == ""))
-    rows, level = rows[tested], level[tested]
+    tied = (rows["outcome"] == "tie") | (rows["no_power"] == "neither ball binds")
+    tested = (rows["cells"] > 0) & (tied | (rows["no_power"] == ""))
+    rows, tied = rows[tested], tied[tested]
     if rows.empty:
         return Untested("under no variation can the arms be told apart")
-    worst = largest(rows[~level], "ratio")
-    if level.any() and LOWER.verdict(worst.ci_low, worst.ci_high) != "contradicted":
-        return Untested(listed(rows[level]["variant"]), largest(rows, "ratio"), heading="a tie under")
+    worst = largest(rows[~tied], "ratio")
+    if tied.any() and LOWER.verdict(worst.ci_low, worst.ci_high) != "contradicted":
+        return Untested(listed(rows[tied]["variant"]), largest(rows, "ratio"), heading="a tie under")
     return worst
 
 

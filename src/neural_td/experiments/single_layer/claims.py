@@ -1,6 +1,4 @@
-"""Theorem B.1, as printed and with the positive numerator N that its proof uses."""
-
-from functools import partial
+"""The claims on Theorem B.1, as printed and with the positive numerator N that its proof uses."""
 
 from neural_td.analysis.claims import Claim, Untested, above, exact, largest_found
 from neural_td.analysis.results import Results
@@ -10,13 +8,14 @@ from neural_td.pipeline.artifacts import Design
 _CONTROL = "a nearly linear activation at width 1, with a λ that makes N positive"
 
 
-def _least_room(design: Design, results: Results) -> Interval | Untested:
-    """Event A needs the start itself to lie under its threshold."""
+def _least_margin(results: Results) -> Interval | Untested:
+    """The least margin by which the starting distance lies under event A's threshold, as that event needs."""
+    distance = results.designs["single_layer"].distance
     least = results.table("theory_single_layer.csv").groupby(["quantity", "width"])["smallest"].min()
-    covered = least["printed_allowance"] > design.distance**2
+    covered = least["printed_allowance"] > distance**2
     if not covered.any():
         return Untested("at no width did the networks meet the theorem's hypothesis")
-    return exact(least["threshold"][covered].min() - design.distance)
+    return exact(least["threshold"][covered].min() - distance)
 
 
 def claims(design: Design) -> dict[str, Claim]:
@@ -26,7 +25,7 @@ def claims(design: Design) -> dict[str, Claim]:
             "Theorem B.1",
             "event A's threshold less ‖θ₀ − θ*‖, at its smallest over the widths that meet the hypothesis",
             above(0),
-            partial(_least_room, design),
+            _least_margin,
             control=_CONTROL,
             evidence="theorem-b1",
         ),

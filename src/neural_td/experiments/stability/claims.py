@@ -1,4 +1,4 @@
-"""Why the paper projects."""
+"""The claim that TD can run away without projection, which is why the paper projects."""
 
 from neural_td.analysis.claims import Claim, above, fitted
 from neural_td.pipeline.artifacts import Design

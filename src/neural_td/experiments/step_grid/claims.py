@@ -1,4 +1,4 @@
-"""Whether the result survives tuning."""
+"""The claim that a constant radius still wins once step sizes are tuned."""
 
 from neural_td.analysis.claims import LOWER, Claim, pooled
 from neural_td.pipeline.artifacts import Design

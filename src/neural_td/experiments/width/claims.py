@@ -1,48 +1,42 @@
-"""The lemmas behind the 1/√m term, and the part of the error that it stands for."""
+"""The claims on the lemmas behind the 1/√m term, and on the part of the error that it stands for."""
 
-from neural_td.analysis.claims import INVERSE_ROOT, Claim, below, fitted
+from neural_td.analysis.claims import INVERSE_ROOT, Claim, Rule, below, fitted
 from neural_td.pipeline.artifacts import Design
 
 _LARGE_OUTPUT = "the output weights b are √m times as large as §2.4 allows"
 _FAR_TEACHER = "the teacher's distance and the radius grow as √m"
 
 
+def _slope(text: str, source: str, statistic: str, fit: str, control: str, rule: Rule = INVERSE_ROOT) -> Claim:
+    """A claim about the log-log slope of the quantity `fit` against width, under the `ntk` scaling."""
+    return Claim(text, source, f"{statistic}, under ntk", rule, fitted(fit, "ntk"), control, evidence="width-slopes")
+
+
 def claims(design: Design) -> dict[str, Claim]:
     return {
-        "gradient": Claim(
+        "gradient": _slope(
             "The gradient does not grow with width",
             "Lemma A.10",
-            "slope of ‖∇V‖ against m, under ntk",
+            "slope of ‖∇V‖ against m",
+            "gradient_norm",
+            _LARGE_OUTPUT,
             below(1 / 6, 1 / 3),
-            fitted("gradient_norm", "ntk"),
-            control=_LARGE_OUTPUT,
-            evidence="width-slopes",
         ),
-        "hessian": Claim(
-            "The Hessian shrinks about as 1/√m",
-            "Lemma A.11",
-            "slope of ‖∇²V‖ against m, under ntk",
-            INVERSE_ROOT,
-            fitted("hessian_norm", "ntk"),
-            control=_LARGE_OUTPUT,
-            evidence="width-slopes",
+        "hessian": _slope(
+            "The Hessian shrinks about as 1/√m", "Lemma A.11", "slope of ‖∇²V‖ against m", "hessian_norm", _LARGE_OUTPUT
         ),
-        "drift": Claim(
+        "drift": _slope(
             "The gradient's drift shrinks about as 1/√m",
             "Lemma A.11",
-            "slope of ‖∇V(θ*) − ∇V(θ₀)‖ against m, under ntk",
-            INVERSE_ROOT,
-            fitted("drift", "ntk"),
-            control=_FAR_TEACHER,
-            evidence="width-slopes",
+            "slope of ‖∇V(θ*) − ∇V(θ₀)‖ against m",
+            "drift",
+            _FAR_TEACHER,
         ),
-        "nonlinear_part": Claim(
+        "nonlinear_part": _slope(
             "Nonlinearity's effect on 𝒩 shrinks at least as 1/√m",
             "ours",
-            "slope against m of the mean gap in 𝒩 between the network and its linearisation, under ntk",
-            INVERSE_ROOT,
-            fitted("nonlinear_part", "ntk"),
-            control=_FAR_TEACHER,
-            evidence="width-slopes",
+            "slope against m of the mean gap in 𝒩 between the network and its linearisation",
+            "nonlinear_part",
+            _FAR_TEACHER,
         ),
     }
