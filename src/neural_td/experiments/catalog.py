@@ -1,4 +1,4 @@
-"""The list of experiments, and the files that follow from it for a study."""
+"""The list of experiments, and the cells and files that they give a study."""
 
 from collections.abc import Iterable
 from importlib import import_module
@@ -34,16 +34,18 @@ NAMES = (
     "stability",
 )
 EXPERIMENTS: dict[str, Experiment] = {name: import_module(f"{__package__}.{name}").EXPERIMENT for name in NAMES}
-# These gather the cells of every experiment.
+# These tables hold the runs of every experiment.
 SHARED_TABLES = ("runs.parquet", "curves.parquet", "final_summary.parquet", "policies.csv")
 CLAIM_TABLES = ("claims.csv", "claims.tex", "comparison.tex")
 
 
 def names_of(*chapters: str) -> list[str]:
+    """The names of the experiments in these chapters, in the order of the report."""
     return [name for name, experiment in EXPERIMENTS.items() if experiment.chapter in chapters]
 
 
 def designs(names: Iterable[str]) -> dict[str, dict[str, Any]]:
+    """These experiments' fixed choices, by name."""
     return {name: EXPERIMENTS[name].design for name in names}
 
 
@@ -52,10 +54,12 @@ def figures_of(*chapters: str) -> list[str]:
 
 
 def figure_files(study: StudyConfig, *chapters: str) -> list[str]:
+    """The paths of these chapters' figures in each format, relative to the study's folder."""
     return [f"figures/{name}.{kind}" for name in figures_of(*chapters) for kind in study.figures.written]
 
 
 def tables_of(*chapters: str) -> list[str]:
+    """The file names of these chapters' tables, each once."""
     shared = SHARED_TABLES if {"main", "sweep", "race"} & set(chapters) else ()
     own = [table for name in names_of(*chapters) for table in EXPERIMENTS[name].tables]
     return list(dict.fromkeys([*shared, *own]))
@@ -70,11 +74,12 @@ def searches_of(study: StudyConfig, *chapters: str) -> list[Search]:
 
 
 def plan_of(study: StudyConfig) -> Plan:
+    """Plan the jobs of every chapter that the study switches on."""
     return Plan(study, cells_of(study, *study.chapters), searches_of(study, *study.chapters))
 
 
 def artifacts(plan: Plan) -> list[str]:
-    """The files that the report rests on, relative to the study's folder."""
+    """The files that the report depends on, relative to the study's folder."""
     chapters = plan.study.chapters
     return [
         "config.json",

@@ -1,4 +1,4 @@
-"""Find the parts of experiments by name."""
+"""Find an experiment's files, such as its `tables.py`, by the experiment's name."""
 
 from collections.abc import Iterable
 from importlib import import_module
@@ -15,6 +15,7 @@ def files(names: Iterable[str], part: str) -> dict[str, Path]:
 
 
 def modules(names: Iterable[str], part: str) -> dict[str, ModuleType]:
+    """Import the module `part` of each of these experiments that has one."""
     return {name: import_module(f"{__package__}.{name}.{part}") for name in files(names, f"{part}.py")}
 
 

@@ -1,4 +1,4 @@
-"""Does the Bellman error rank arms as the true error does? It reads the runs of `main` and `sensitivity`."""
+"""Test whether the Bellman error ranks arms as the true error does, on the runs of `main` and `sensitivity`."""
 
 from neural_td.study.experiment import Experiment
 

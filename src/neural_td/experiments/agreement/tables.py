@@ -1,6 +1,4 @@
-"""For each cell and seed, whether the two errors rank constant and decaying, and whether in opposite ways."""
-
-from typing import Any
+"""The table of whether both errors rank constant and decaying in each cell and seed, and whether they disagree."""
 
 import numpy as np
 import pandas as pd
@@ -14,7 +12,7 @@ def tables(evidence: Evidence) -> Tables:
     parts, runs = [], where(evidence.runs, experiment=["main", "sensitivity"])
     for pair in pairs(runs, evidence.study.swept_columns, "decaying", "constant"):
         signs = np.sign(pair.logs("bellman_error")) * np.sign(pair.logs("value_error"))
-        seeds: dict[str, Any] = {"policy": pair.arm["policy"], "seed": pair.arm["seed"]}
+        seeds = {"policy": pair.arm["policy"], "seed": pair.arm["seed"]}
         seeds |= {"ranked": np.abs(signs) == 1, "opposite": signs == -1}
         parts.append(pd.DataFrame(pair.labels | seeds).drop(columns=["arm", "baseline"]))
     return {"disagreement.parquet": pd.concat(parts, ignore_index=True)}

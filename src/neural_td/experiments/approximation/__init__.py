@@ -1,4 +1,4 @@
-"""How well the best network in the ball fits V*, beside the error at which TD settles."""
+"""Measure how well the best network in the ball fits V*, beside the error at which TD settles."""
 
 from neural_td.study.experiment import Experiment
 

@@ -1,4 +1,4 @@
-"""ε and TD's error, over seeds."""
+"""The table of the approximation error ε and of TD's error, over seeds."""
 
 from neural_td.analysis.chain_tables import summary
 from neural_td.analysis.evidence import Evidence, Tables

@@ -1,4 +1,4 @@
-"""Other balls of the same total radius, and the linearised network."""
+"""Compare the constant arm with other projections of the same total radius, and with the linearised network."""
 
 from collections.abc import Iterator
 from itertools import product
@@ -12,7 +12,7 @@ CENTRED = "values centred"
 
 
 def cells(study: StudyConfig) -> Iterator[Cell]:
-    """All but `plain decay` have the constant arm's total radius."""
+    """Run each baseline at each width. All but `plain decay` have the constant arm's total radius."""
     for source, width in product(sources(study), study.widths):
         constant = focus_setting(study, source.task, Arm(), width)
         layers, neurons = study.focus[0], study.focus[0] * width

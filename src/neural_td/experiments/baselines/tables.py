@@ -1,4 +1,4 @@
-"""Each baseline against the constant arm."""
+"""The tables that compare each baseline with the constant arm."""
 
 from neural_td.analysis.evidence import Evidence, Tables
 

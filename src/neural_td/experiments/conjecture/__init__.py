@@ -1,6 +1,7 @@
-"""The paper's closing conjecture: unprojected TD converges from within O(√m) of θ*.
+"""Test the paper's closing conjecture: unprojected TD converges from within O(√m) of θ*.
 
-It names no constant, so no single distance can test it. What can is how the farthest start that converges grows with m.
+It names no constant, so no single distance can test it. We measure instead how the edge, the farthest start that
+converges, grows with m.
 """
 
 from neural_td.study.experiment import Experiment

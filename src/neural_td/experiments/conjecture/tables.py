@@ -1,4 +1,4 @@
-"""The share of runs that converge, and the slope of the edge in m."""
+"""The tables of the share of runs that converge, and of the slope in m of the farthest start that does."""
 
 from neural_td.analysis.chain_tables import fits_table, slope, summary
 from neural_td.analysis.evidence import Evidence, Tables

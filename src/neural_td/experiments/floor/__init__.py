@@ -1,4 +1,4 @@
-"""The ε term of Theorem 3.1: how far from the best network in the ball TD settles, as V* moves out of one ball."""
+"""Test the ε term of Theorem 3.1: how far from the best network in the ball TD settles, as V* moves out of the ball."""
 
 from neural_td.study.experiment import Experiment
 

@@ -1,4 +1,4 @@
-"""The slope of the floor in ε."""
+"""The tables of TD's error floor, and of its log-log slope against the approximation error ε."""
 
 from neural_td.analysis.chain_tables import fits_table, slope, summary
 from neural_td.analysis.claims import UNKNOWN

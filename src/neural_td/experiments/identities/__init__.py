@@ -1,4 +1,4 @@
-"""Lemma A.1, gradient splitting (Eq. 9), and when the mean-path update is a gradient step."""
+"""Check Lemma A.1, gradient splitting (Eq. 9), and when the mean-path update is a gradient step."""
 
 from neural_td.study.experiment import Experiment
 

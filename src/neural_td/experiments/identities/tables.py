@@ -1,4 +1,4 @@
-"""The residuals over seeds, and the points of Figure 1."""
+"""The tables of the identities' residuals over seeds, and of the points of Figure 1."""
 
 import pandas as pd
 

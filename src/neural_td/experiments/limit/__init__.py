@@ -1,4 +1,4 @@
-"""The paper-length runs at infinite width, for the right-hand end of their plots. Each policy gets one seed."""
+"""Repeat the short runs at infinite width, for the right-hand end of their plots. Each policy gets one seed."""
 
 import math
 from collections.abc import Iterator
@@ -7,22 +7,24 @@ from typing import Any
 from neural_td.config import StudyConfig
 from neural_td.config.arms import PAPER_ARMS, Arm
 from neural_td.config.branches import MOST_KERNEL_HELD_OUT, MOST_KERNEL_ROWS
+from neural_td.experiments import radius_sweep
 from neural_td.study.cells import Cell, arm_setting, slug, sources
 from neural_td.study.experiment import Experiment
 
 
 def _arms(study: StudyConfig, depth: int) -> Iterator[tuple[str, str, Arm]]:
-    """With the experiment whose plots each one ends."""
+    """Yield each arm to run at this depth, as the experiment whose plots it extends, its name and the arm."""
     if depth in study.depths:
         yield from (("main", name, arm) for name, arm in PAPER_ARMS.items())
     if study.robustness.enabled and depth == study.focus[0]:
-        for factor in study.robustness.radius_factors:
-            yield "radius_sweep", "ball", Arm().model_copy(update={"radius": study.radius * factor})
-        yield "radius_sweep", "unprojected", PAPER_ARMS["unprojected"]
+        yield from (("radius_sweep", name, arm) for name, arm in radius_sweep.arms(study))
 
 
 def cells(study: StudyConfig) -> Iterator[Cell]:
-    """Under the `literal` scale the limit cannot move, and a longer run's kernel would not fit in memory."""
+    """Run the arms at infinite width, where that can be done.
+
+    Under the `literal` scaling the infinite network cannot move, and a longer run's kernel would not fit in memory.
+    """
     for source in sources(study):
         task = study.tasks[source.task]
         if study.scaling != "ntk" or task.steps > MOST_KERNEL_ROWS:

@@ -1,4 +1,4 @@
-"""The paper's question where a value function is really learned, from narrow networks to the infinite one.
+"""Compare constant and decaying radii in runs long enough to learn the values, from narrow to infinite width.
 
 Each policy is a replicate of the whole procedure: one job chooses its step sizes and its starting radius, on seeds and
 episodes that are not reported, and then makes the reported runs.
@@ -16,6 +16,7 @@ _REPEATS = 10
 
 
 def searches(study: StudyConfig) -> Iterator[Search]:
+    """One search for each task and policy, which starts from the unprojected setting of every width."""
     sizes = study.long_runs
     for name, task in study.long_tasks.items():
         for place, policy in enumerate(study.policy_numbers):

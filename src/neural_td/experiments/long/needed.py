@@ -1,6 +1,6 @@
 """The radius that a width needs: the smallest at which its error reaches a target that all widths share.
 
-Were each width held to its own best error, one that learns less would seem to need less room.
+If each width were held to its own best error, one that learns less would seem to need a smaller radius.
 """
 
 import math
@@ -13,24 +13,34 @@ TUNING, SEARCH, LONGER = "tuning", "search", "longer"
 
 
 def lowest(errors: Iterable[float]) -> float:
-    """A run that diverged has an infinite error."""
+    """The lowest of some errors, where a run that diverged (NaN) counts as infinite."""
     return min((error for error in errors if not math.isnan(error)), default=math.inf)
 
 
 def target_error(best_errors: Iterable[float], constant_error: float, design: Design) -> float:
-    """Given each width's best error. NaN unless every width beats the best constant prediction."""
+    """The error that an adequate radius must reach, given each width's best error.
+
+    It lies `design.adequate` of the way from the best constant prediction's error to the worst of those. It is NaN
+    unless every width beats that prediction.
+    """
     worst = max(best_errors)
     return constant_error - design.adequate * (constant_error - worst) if worst < constant_error else math.nan
 
 
 def bracket(errors: dict[float, float], target: float) -> tuple[float, float]:
-    """Of the radii that were run, the smallest adequate one and the one before it. 0 and ∞ stand in for none."""
+    """The two radii in `errors` around the target: the smallest that reaches it is the upper one.
+
+    0 and ∞ stand in where there is none.
+    """
     high = min((radius for radius, error in errors.items() if error <= target), default=math.inf)
     return max((radius for radius in errors if radius < high), default=0.0), high
 
 
 def needed_radius(errors: dict[float, float], target: float) -> float:
-    """Within the bracket, by a line through log error against log radius. NaN if the bracket is open."""
+    """Interpolate the radius at which the error meets the target, in log error against log radius.
+
+    It is NaN unless radii on both sides of the target were run.
+    """
     low, high = bracket(errors, target)
     if not 0 < low < high < math.inf:
         return math.nan
@@ -40,4 +50,5 @@ def needed_radius(errors: dict[float, float], target: float) -> float:
 
 
 def middle_width(widths: Iterable[float], design: Design) -> float:
+    """The width that is nearest, by ratio, to the paper's middle width."""
     return min(widths, key=lambda width: abs(math.log(width / design.middle_width)))

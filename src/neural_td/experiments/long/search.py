@@ -25,6 +25,7 @@ _MOST_PROBES = 16
 
 
 def _error(result: Result, seeds: int | slice = slice(None)) -> float:
+    """The median final value error of some seeds."""
     return float(np.median(result.curves["value_error"][seeds, -1]))
 
 
@@ -33,7 +34,7 @@ def _in_ball(setting: Setting, radius: float) -> Setting:
 
 
 def _with_seeds(setting: Setting, count: int) -> Setting:
-    """More seeds in place of one, and none that another policy has."""
+    """Replace the one seed of a setting by `count` seeds, none of which another policy has."""
     return setting.changed(first_seed=setting.replicates.first_seed * count, seeds=count)
 
 
@@ -47,10 +48,13 @@ def _tuned(runner: Runner, setting: Setting, first_step_size: float, design: Des
     return tried.changed(**tune({"step_size": grid(design.step_sizes, first_step_size)}, errors_of))
 
 
-def _narrow_down(
+def _find_radius(
     runner: Runner, variant: str, setting: Setting, errors: dict[float, float], target: float, design: Design
 ) -> float:
-    """Run the setting in more balls, until two radii that are close enough lie on either side of the target."""
+    """Find the needed radius, by running more radii until two close ones lie on either side of the target.
+
+    `errors` holds the error at each radius so far, and gains the new ones.
+    """
     closest = 1 + 0.96 * design.precision  # a tolerance for rounding
     for _ in range(0 if math.isnan(target) else _MOST_PROBES):
         low, high = bracket(errors, target)
@@ -67,23 +71,27 @@ def _narrow_down(
 
 
 def _starting_radius(runner: Runner, tuned: list[Setting], design: Design) -> float:
-    """The radius that the narrowest network needs. If nothing is learned, it is how far that network goes.
+    """The radius that the narrowest network needs, or, if nothing is learned, its final distance from θ0.
 
-    So narrow a network depends much on its draw, and costs little, so this takes the median over several seeds.
+    So narrow a network depends much on its initial weights, and costs little, so this takes the median over several
+    seeds.
     """
-    free = [runner.run_as(TUNING, "unprojected", setting) for setting in tuned]
-    constant_error = free[0].constant_errors["value_error"][0]
-    target = target_error((lowest([_error(each)]) for each in free), constant_error, design)
-    travel = float(free[0].curves["distance"][0, -1])
-    travel = travel if travel > 0 else 1.0
+    runs = [runner.run_as(TUNING, "unprojected", setting) for setting in tuned]
+    constant_error = runs[0].constant_errors["value_error"][0]
+    target = target_error((lowest([_error(each)]) for each in runs), constant_error, design)
+    distance = float(runs[0].curves["distance"][0, -1])
+    distance = distance if distance > 0 else 1.0
     several = _with_seeds(tuned[0], design.starting_seeds)
-    errors = {travel / 2: _error(runner.run_as(TUNING, "ball", _in_ball(several, travel / 2)))}
-    needed = _narrow_down(runner, TUNING, several, errors, target, design)
-    return travel if math.isnan(needed) else needed
+    errors = {distance / 2: _error(runner.run_as(TUNING, "ball", _in_ball(several, distance / 2)))}
+    radius = _find_radius(runner, TUNING, several, errors, target, design)
+    return distance if math.isnan(radius) else radius
 
 
 def search(runner: Runner, settings: list[Setting], design: Design) -> None:
-    """`settings` has the reported runs without a ball, from the narrowest width to the infinite one."""
+    """Make all of one policy's long runs.
+
+    `settings` has the reported runs without a ball, from the narrowest width to the infinite one.
+    """
     unreported: dict[str, Any] = {
         "split": "validation",
         "first_seed": settings[0].replicates.first_seed + TUNING_SEED_OFFSET,
@@ -98,25 +106,28 @@ def search(runner: Runner, settings: list[Setting], design: Design) -> None:
 
     by_radius: dict[Setting, dict[float, Result]] = {}
     for setting, choice in zip(settings, tuned, strict=True):
-        free = setting.changed(step_size=choice.algorithm.step_size, keep_values=setting.network.width == pictured)
+        no_ball = setting.changed(step_size=choice.algorithm.step_size, keep_values=setting.network.width == pictured)
         decayed = start * (narrowest / setting.network.width) ** 0.5
-        by_radius[free] = {
-            math.inf: runner.run_as("", "unprojected", free),
-            start: runner.run_as("", "constant", _in_ball(free, start)),
+        by_radius[no_ball] = {
+            math.inf: runner.run_as("", "unprojected", no_ball),
+            start: runner.run_as("", "constant", _in_ball(no_ball, start)),
         }
-        runner.run_as("", "decaying", _in_ball(free, decayed))
+        runner.run_as("", "decaying", _in_ball(no_ball, decayed))
         if setting.network.width in (pictured, math.inf):
             steps = design.longer * setting.objective.steps
-            runner.run_as(LONGER, "longer", free.changed(steps=steps, log_every=steps, seeds=1, keep_values=False))
+            runner.run_as(LONGER, "longer", no_ball.changed(steps=steps, log_every=steps, seeds=1, keep_values=False))
         for factor in design.radius_factors:
-            by_radius[free][start * factor] = runner.run_as(f"{factor:.3g}", "ball", _in_ball(free, start * factor))
+            by_radius[no_ball][start * factor] = runner.run_as(
+                f"{factor:.3g}", "ball", _in_ball(no_ball, start * factor)
+            )
 
     for index, seed in enumerate(settings[0].replicates.seed_range):
         errors = {
-            free: {radius: _error(each, index) for radius, each in runs.items()} for free, runs in by_radius.items()
+            no_ball: {radius: _error(each, index) for radius, each in runs.items()}
+            for no_ball, runs in by_radius.items()
         }
         constant_error = next(iter(by_radius.values()))[math.inf].constant_errors["value_error"][index]
         target = target_error((lowest(each.values()) for each in errors.values()), constant_error, design)
-        for free, own in errors.items():
-            alone = free.changed(first_seed=seed, seeds=1, keep_values=False)
-            _narrow_down(runner, SEARCH, alone, {r: e for r, e in own.items() if r < math.inf}, target, design)
+        for no_ball, own in errors.items():
+            alone = no_ball.changed(first_seed=seed, seeds=1, keep_values=False)
+            _find_radius(runner, SEARCH, alone, {r: e for r, e in own.items() if r < math.inf}, target, design)

@@ -10,15 +10,15 @@ from neural_td.study.experiment import Experiment
 
 
 def cells(study: StudyConfig) -> Iterator[Cell]:
-    """Arms with the same radius share a job, and so their runs."""
-    for source, depth, width in product(sources(study), study.depths, study.widths):
-        for name, arm in study.all_arms.items():
-            setting = arm_setting(study, source.task, arm, depth, width)
-            ball = (
-                "unprojected" if setting.algorithm.radius is None else f"{arm.projection}{setting.algorithm.radius!r}"
-            )
-            job = f"main/{slug(source.task)}/depth{depth}-width{width}"
-            yield Cell("main", "", source, name, setting, own_job(job, name, arm) if arm.method else f"{job}-{ball}")
+    """Run every arm on the grid. Arms with the same radius share a job, and so their runs."""
+    for source, depth, width, (name, arm) in product(
+        sources(study), study.depths, study.widths, study.all_arms.items()
+    ):
+        setting = arm_setting(study, source.task, arm, depth, width)
+        radius = setting.algorithm.radius
+        ball = "unprojected" if radius is None else f"{arm.projection}{radius!r}"
+        job = f"main/{slug(source.task)}/depth{depth}-width{width}"
+        yield Cell("main", "", source, name, setting, own_job(job, name, arm) if arm.method else f"{job}-{ball}")
 
 
 EXPERIMENT = Experiment(

@@ -1,4 +1,4 @@
-"""The grid's curves, and its arms compared seed by seed."""
+"""The tables of the grid's learning curves, and of its arms compared seed by seed."""
 
 from neural_td.analysis.evidence import Evidence, Tables
 from neural_td.analysis.summaries import curve_summary

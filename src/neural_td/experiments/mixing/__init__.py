@@ -1,4 +1,4 @@
-"""Theorem 3.1 (b): what Markov sampling costs, against the mixing time.
+"""Test Theorem 3.1 (b): the extra error of Markov over i.i.d. sampling, against the mixing time.
 
 The ball must be too small for V*. Where TD reaches V*, each δ has mean 0 given the past, so that successive updates
 are uncorrelated however slowly the chain mixes.

@@ -1,4 +1,4 @@
-"""The slopes in the mixing time."""
+"""The tables of TD's scatter, and of its log-log slopes against the mixing time."""
 
 from neural_td.analysis.chain_tables import fits_table, slope, summary
 from neural_td.analysis.evidence import Evidence, Tables

@@ -1,4 +1,4 @@
-"""What each arm learned, state by state, on each task's first policy."""
+"""Record the values that each arm learns, state by state, on each task's first policy."""
 
 from collections.abc import Iterator
 from itertools import product

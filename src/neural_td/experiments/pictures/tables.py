@@ -1,4 +1,4 @@
-"""True and learned values on the held-out states."""
+"""The table of true and learned values on the held-out states."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from neural_td.analysis.statistics import mean_interval
 from neural_td.study.data import KEPT_ROWS
 
 
-def learned_values(evidence: Evidence) -> pd.DataFrame:
+def tables(evidence: Evidence) -> Tables:
     parts = []
     for each in evidence.of("pictures"):
         episodes = evidence.held_out(each)
@@ -29,8 +29,4 @@ def learned_values(evidence: Evidence) -> pd.DataFrame:
         values = (episodes.returns(gamma)[0][rows], *mean_interval(each.result.values))
         columns |= dict(zip(("true_value", "mean", "ci_low", "ci_high"), np.array(values, np.float32), strict=True))
         parts.append(pd.DataFrame({"task": each.cell.source.task, "arm": each.cell.arm} | columns))
-    return pd.concat(parts, ignore_index=True)
-
-
-def tables(evidence: Evidence) -> Tables:
-    return {"learned_values.parquet": learned_values(evidence)}
+    return {"learned_values.parquet": pd.concat(parts, ignore_index=True)}

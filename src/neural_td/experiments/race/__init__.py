@@ -1,4 +1,4 @@
-"""Every arm in the long-run setting, on the same transitions and with the same number of tuning trials."""
+"""Rank every arm in the long-run setting, on the same transitions and with the same number of tuning trials."""
 
 import math
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ _WRONG_BY = [1 / 16, 1 / 4, 4, 16]
 
 
 def cells(study: StudyConfig) -> Iterator[Cell]:
-    """With a wrong step size, each policy runs its first seed alone."""
+    """Run each arm at its tuned step size, and at multiples of it with only the first seed of each policy."""
     sizes, policies = study.race_sizes, len(study.policy_numbers)
     for (task, entry), (name, arm) in product(study.long_tasks.items(), study.all_arms.items()):
         arm = arm.model_copy(update={"tune": {"step_size": 2.0} | arm.tune})

@@ -25,6 +25,8 @@ GAMMA, STEP_SIZE = 0.99, 0.05
 
 
 class LinearTd:
+    """Linear TD(0) from Baird's initial weights, written as a user's method."""
+
     def __init__(self, network: Network, gamma: float, step_size: float, rng: np.random.Generator) -> None:
         self.weights, self.gamma = np.array([1.0] * 6 + [10.0, 1.0]), gamma
 
@@ -40,18 +42,18 @@ class LinearTd:
 
 def rows(design: Design) -> Iterator[dict[str, Any]]:
     """Run linear TD on the star as a user's method is run, and count the runs that diverge."""
-    (here, there), zeros, steps = np.divmod(np.arange(49), 7), np.zeros(49), design.star_steps
+    (state, successor), zeros, steps = np.divmod(np.arange(49), 7), np.zeros(49), design.star_steps
     setting = Setting.of(
         **{"depth": 1, "width": 1, "activation": "elu", "scaling": "ntk", "projection": "none", "radius": None},
         **{"sampling": "iid", "step_size": STEP_SIZE, "step_schedule": "constant", "first_seed": 0, "seeds": 1},
         **{"gamma": GAMMA, "steps": steps, "log_every": steps // 10, "reward_scale": 1, "center_values": False},
     )
     method = ClassMethod("linear TD", "linear TD", make=LinearTd)
-    for case, following in {"off-policy": np.full(49, 6), "on-policy": there}.items():
-        data = Transitions(FEATURES[here], zeros, FEATURES[following])
+    for case, following in {"off-policy": np.full(49, 6), "on-policy": successor}.items():
+        data = Transitions(FEATURES[state], zeros, FEATURES[following])
         problem = Problem(data, GAMMA, setting.objective.checkpoints, held_out := HeldOut.of(data, zeros, zeros))
         prepared = PreparedProblem(problem, held_out, ValueScaler(GAMMA), FEATURES, zeros == 0)
         fits = list(method.run([setting.alone(seed, 0) for seed in range(design.star_seeds)], prepared, "", "cpu"))
         first, last = np.max([each.outcome.curve("value_error")[[0, -1]] for each in fits], axis=0)
-        lost = sum(bool(each.outcome.diverged[-1]) for each in fits)
-        yield {"case": case, "runs": len(fits), "diverged": lost, "first_error": first, "largest_last_error": last}
+        diverged = sum(bool(each.outcome.diverged[-1]) for each in fits)
+        yield {"case": case, "runs": len(fits), "diverged": diverged, "first_error": first, "largest_last_error": last}

@@ -1,4 +1,4 @@
-"""Which radius does each width need? The same runs in balls of many sizes, and in none."""
+"""Find the radius that each width needs, by repeating the same runs at many radii and without projection."""
 
 from collections.abc import Iterator
 from itertools import product
@@ -9,10 +9,15 @@ from neural_td.study.cells import Cell, focus_setting, slug, sources
 from neural_td.study.experiment import Experiment
 
 
+def arms(study: StudyConfig) -> Iterator[tuple[str, Arm]]:
+    """The arms of the sweep, with their names: balls of rising radius, and then no projection."""
+    for factor in study.robustness.radius_factors:
+        yield "ball", Arm().model_copy(update={"radius": study.radius * factor})
+    yield "unprojected", PAPER_ARMS["unprojected"]
+
+
 def cells(study: StudyConfig) -> Iterator[Cell]:
-    balls = [Arm().model_copy(update={"radius": study.radius * each}) for each in study.robustness.radius_factors]
-    arms = [*(("ball", each) for each in balls), ("unprojected", PAPER_ARMS["unprojected"])]
-    for source, width, (name, arm) in product(sources(study), study.widths, arms):
+    for source, width, (name, arm) in product(sources(study), study.widths, arms(study)):
         setting = focus_setting(study, source.task, arm, width)
         yield Cell("radius_sweep", "", source, name, setting, f"radius_sweep/{slug(source.task)}/width{width}")
 

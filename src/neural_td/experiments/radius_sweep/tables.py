@@ -1,4 +1,4 @@
-"""The smallest adequate radius at each width, and the exponent p in `that radius ∝ m^-p`."""
+"""The tables of the smallest adequate radius at each width, and of the exponent p in `that radius ∝ m^-p`."""
 
 from collections import defaultdict
 from typing import Any, NamedTuple
@@ -14,15 +14,21 @@ from neural_td.core.arrays import Floats
 
 
 class Adequate(NamedTuple):
-    """A radius is adequate once it has closed `share` of the gap from the first error to the goal."""
+    """A definition of an adequate radius: one that closes `share` of the gap from the first error to the goal.
+
+    Unless `goal_is_zero`, the goal is the lowest error that any radius, or no projection, reaches at this width.
+    """
 
     metric: str
     share: float
-    goal_is_zero: bool = False  # otherwise the goal is the best that any radius, or none, reaches at this width
+    goal_is_zero: bool = False
 
 
 def smallest_adequate(radii: Floats, errors: Floats, target: float) -> tuple[float, bool]:
-    """Interpolated in log radius, and whether the answer lies outside the range, so that its edge stands in."""
+    """The smallest radius whose error reaches the target, interpolated in log radius.
+
+    The second result is true if it lies outside the swept range, whose nearer end is then returned.
+    """
     if np.isnan(target):  # a log without returns has no value error
         return np.nan, True
     adequate = np.flatnonzero(errors <= target)
@@ -33,33 +39,22 @@ def smallest_adequate(radii: Floats, errors: Floats, target: float) -> tuple[flo
     return float(radii[i - 1] * (radii[i] / radii[i - 1]) ** part), False
 
 
-class _Needed(NamedTuple):
-    """An entry per seed."""
+def _needed(sweep: list[Finished], adequate: Adequate) -> Floats:
+    """Each seed's smallest adequate radius, and in a second row 1 where that lies outside the swept range.
 
-    radii: Floats
-    outside: Floats  # 1 where the radius lies outside the swept range
-
-
-def _needed(sweep: list[Finished], adequate: Adequate) -> _Needed:
-    """`sweep` has rising radii, and ends without a ball."""
+    `sweep` has rising radii, and ends without a ball.
+    """
     radii = np.array([each.cell.setting.algorithm.radius for each in sweep[:-1]])
     first = sweep[0].curve(adequate.metric)[:, 0]
     finals = np.array([each.final(adequate.metric) for each in sweep])  # [radius, seed]
     goals = 0 * first if adequate.goal_is_zero else np.fmin(np.fmin.reduce(finals), first)
     targets = first - adequate.share * (first - goals)
     found = [smallest_adequate(radii, errors, target) for errors, target in zip(finals[:-1].T, targets, strict=True)]
-    return _Needed(*np.array(found).T)
-
-
-def _exponents(found: dict[int, _Needed]) -> tuple[Floats, float]:
-    """Each seed's p over these widths, and the share of the radii that lie outside."""
-    by_seed = np.array([each.radii for each in found.values()]).T
-    exponents = np.array([0.0 - log_slope(list(found), radii) for radii in by_seed])
-    return exponents, float(np.mean([each.outside for each in found.values()]))
+    return np.array(found).T
 
 
 def tables(evidence: Evidence) -> Tables:
-    """Each seed gets its own fit, which leaves out capped widths and the infinite one."""
+    """Find the needed radii, and fit p to each seed, leaving out capped widths and the infinite one."""
     sweeps: dict[str, dict[Any, list[Finished]]] = defaultdict(lambda: defaultdict(list))
     finite = evidence.of("radius_sweep")
     for each in [*finite, *(each for each in evidence.of("limit") if each.cell.variant == "radius_sweep")]:
@@ -71,15 +66,16 @@ def tables(evidence: Evidence) -> Tables:
         for task, by_width in sweeps.items():
             usable = {}
             for width, sweep in by_width.items():
-                needed, capped = _needed(sweep, adequate), sweep[0].result.capped
-                found = geometric_interval(needed.radii, sweep[0].result.policies).columns()
-                found["outside"] = needed.outside.mean()
+                (radii, is_outside), capped = _needed(sweep, adequate), sweep[0].result.capped
+                found = geometric_interval(radii, sweep[0].result.policies).columns()
+                found["outside"] = is_outside.mean()
                 labels = {"definition": definition, "task": task, "width": width}
                 needs.append(labels | found | {"capped": capped} | sweep[0].counts)
                 if np.isfinite(width) and not capped and sweep[0].has(adequate.metric):
-                    usable[width] = needed
+                    usable[width] = radii, is_outside
             if len(usable) > 1:
-                fits[task] = _exponents(usable)
+                radii, is_outside = np.stack(list(usable.values()), axis=1)  # each [width, seed]
+                fits[task] = np.array([0.0 - log_slope(list(usable), each) for each in radii.T]), is_outside.mean()
         if fits:
             slopes, shares = zip(*fits.values(), strict=True)
             fits[ALL_TASKS] = np.mean(slopes, axis=0), max(shares)

@@ -1,4 +1,4 @@
-"""Theorem 3.1 with ε = 0: the time-averaged 𝒩 against the horizon T."""
+"""Test the rate of Theorem 3.1 with ε = 0: the time-averaged 𝒩 against the horizon T."""
 
 from neural_td.study.experiment import Experiment
 

@@ -1,4 +1,4 @@
-"""The slope in T, over all horizons and over the longer half."""
+"""The tables of the time-averaged 𝒩, and of its log-log slope in T, over all horizons and over the longer half."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Constant against decaying, as one of our choices changes at a time."""
+"""Compare constant and decaying radii while one of our settings changes at a time."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -16,12 +16,14 @@ AS_CONFIGURED = "as configured"
 
 
 def _variations(study: StudyConfig, task: str) -> dict[str, dict[str, Any]]:
-    """One change at a time, to the study or to a setting."""
+    """The variations by name, each as the keys that it changes in the study or in a run's setting."""
 
     def others(word: str, key: str, values: Any) -> dict[str, dict[str, Any]]:
+        """A variation for each of these values that the study does not have already."""
         return {f"{word} {value}": {key: value} for value in values if value != getattr(study, key)}
 
     def times(word: str, key: str, *factors: float) -> dict[str, dict[str, Any]]:
+        """A variation for each of these multiples of the study's value."""
         return {f"{word} × {factor:g}": {key: getattr(study, key) * factor} for factor in factors}
 
     reference = study.reference_width
@@ -43,6 +45,7 @@ def _variations(study: StudyConfig, task: str) -> dict[str, dict[str, Any]]:
 
 
 def _task_cells(study: StudyConfig, source: Source) -> Iterator[Cell]:
+    """One task's cells: both arms under each variation, and under the policy's other way of acting."""
     cases = [(variant, source, changes) for variant, changes in _variations(study, source.task).items()]
     if study.tasks[source.task].has_two_behaviours:
         other = replace(source, stochastic=not source.stochastic)

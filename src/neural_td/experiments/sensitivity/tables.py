@@ -1,4 +1,4 @@
-"""The two arms compared under each variation."""
+"""The tables that compare the two arms under each variation."""
 
 from neural_td.analysis.evidence import Evidence, Tables
 

@@ -1,4 +1,4 @@
-"""Theorem B.1: TD without projection, with one hidden layer."""
+"""Test Theorem B.1: TD without projection, with one hidden layer."""
 
 from neural_td.study.experiment import Experiment
 

@@ -1,4 +1,4 @@
-"""The theorem's quantities, and what is left at the longest horizon."""
+"""The tables of the theorem's quantities, and of the share of ‖θ − θ*‖² that remains at the longest horizon."""
 
 from neural_td.analysis.chain_tables import fits_table, summary
 from neural_td.analysis.evidence import Evidence, Tables

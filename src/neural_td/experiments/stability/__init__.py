@@ -1,4 +1,4 @@
-"""The case for projecting at all: long steps at a high discount, on the first task's first policy."""
+"""Test whether TD needs its projection, with large steps at a high discount, on the first task's first policy."""
 
 from collections.abc import Iterator
 from typing import Any

@@ -1,4 +1,4 @@
-"""How far the runs go, and how many run away."""
+"""The tables of how far the weights move from θ0, and of how many runs diverge or move too far."""
 
 import numpy as np
 import pandas as pd
@@ -10,18 +10,17 @@ from neural_td.analysis.statistics import share_interval
 
 
 def stability_table(stability: list[Finished]) -> pd.DataFrame:
-    """The median and range over seeds, where a diverged run is infinite. Means would end at the first of those."""
+    """The median and range of each curve over seeds, where a diverged run counts as infinite.
+
+    A mean would end at the first run that diverges.
+    """
     parts = []
     for each in stability:
         for metric in ("distance", "bellman_error"):
             ranked = np.sort(np.nan_to_num(each.curve(metric), nan=np.inf), axis=0)
             spread = {"median": ranked[(len(ranked) - 1) // 2], "smallest": ranked[0], "largest": ranked[-1]}
-            steps = {
-                "metric": metric,
-                "step": each.cell.setting.objective.checkpoints,
-                "diverged": np.isinf(ranked).sum(axis=0),
-            }
-            parts.append(pd.DataFrame(each.labels | steps | spread))
+            labels = each.labels | {"metric": metric, "step": each.cell.setting.objective.checkpoints}
+            parts.append(pd.DataFrame(labels | {"diverged": np.isinf(ranked).sum(axis=0)} | spread))
     return pd.concat(parts, ignore_index=True).drop(columns=["experiment", "variant"])
 
 

@@ -1,4 +1,4 @@
-"""Tuned against tuned: every arm on the same grid of step sizes."""
+"""Compare the arms at their own best step sizes, by running each on the same grid of step sizes."""
 
 from collections.abc import Iterator
 from itertools import product
@@ -11,12 +11,15 @@ from neural_td.study.experiment import Experiment
 
 
 def shared_step(study: StudyConfig, task: str, arm: str) -> float:
-    """The step size that the grid lies around."""
+    """An arm's step size before tuning, which its grid multiplies."""
     return (PAPER_ARMS | study.all_arms)[arm].step_size or with_step_size(study, task).step_size
 
 
 def cells(study: StudyConfig) -> Iterator[Cell]:
-    """The whole grid also runs on the reported seeds, so that the choice needs no second round of jobs."""
+    """Run every arm at every step size, on the validation seeds and on the reported ones.
+
+    With the whole grid on both, the choice needs no second round of jobs.
+    """
     factors, arms = sorted({1.0, *study.robustness.step_size_factors}), PAPER_ARMS | study.all_arms
     first_seeds = {"validation": study.first_seed + TUNING_SEED_OFFSET, "held_out": study.first_seed}
     for source, split, name, factor in product(sources(study), first_seeds, arms, factors):

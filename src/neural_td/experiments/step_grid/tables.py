@@ -1,4 +1,4 @@
-"""Each arm's best step size, and the arms compared at theirs."""
+"""The tables of each arm's best step size, and of the arms compared at those."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""The study's grid again, at every point of the product of `sweep`."""
+"""Repeat the study's grid at every combination of the values in `sweep`."""
 
 from collections.abc import Iterator
 from itertools import product
@@ -11,18 +11,22 @@ from neural_td.study.experiment import Experiment
 
 
 def written(value: Any) -> str:
-    """As a config would have it."""
+    """Write a value as a config file would."""
     return (
         str(value).lower() if isinstance(value, bool) else f"{value:.12g}" if isinstance(value, float) else str(value)
     )
 
 
 def variant_of(point: dict[str, Any]) -> str:
+    """The name of a point of the sweep, such as "gamma 0.9, radius 2"."""
     return ", ".join(f"{key} {written(value)}" for key, value in point.items())
 
 
 def _arm_at(point: dict[str, Any], name: str, arm: Arm) -> Arm:
-    """A swept value takes the place of the arm's own, and of tuning it. An arm keeps a radius of its own."""
+    """The arm at one point of the sweep.
+
+    A swept value replaces the arm's own, and is not tuned. An arm keeps a radius of its own.
+    """
     settings = {key.rpartition(".")[2]: value for key, value in point.items() if key.rpartition(".")[0] == name}
     stepping = {key: point[key] for key in ("step_size", "step_schedule", "sampling") if key in point}
     tune = {key: factor for key, factor in arm.tune.items() if key not in point and key not in settings}
@@ -30,7 +34,7 @@ def _arm_at(point: dict[str, Any], name: str, arm: Arm) -> Arm:
 
 
 def cells(study: StudyConfig) -> Iterator[Cell]:
-    """A job holds every point, so the number of jobs does not grow with the sweep."""
+    """Run every arm at every point. A job holds all points, so the number of jobs does not grow with the sweep."""
     for source, values in product(sources(study), product(*study.sweep.values())):
         point = dict(zip(study.sweep, values, strict=True))
         changed = study.model_copy(

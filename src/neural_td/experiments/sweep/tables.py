@@ -1,4 +1,4 @@
-"""The arms compared at each point of the sweep, and their errors as a LaTeX table."""
+"""The tables that compare the arms at each point of the sweep, and their errors in LaTeX."""
 
 from collections import defaultdict
 from typing import Any
@@ -15,6 +15,7 @@ from neural_td.experiments.sweep import written
 
 
 def _entry(cell: Finished, metric: str) -> str:
+    """Write a cell's final error with its interval, or else how many of its runs diverged."""
     if cell.diverged:
         return f"{cell.diverged} of {cell.counts['seeds']} diverged"
     found = geometric_interval(cell.final(metric), cell.result.policies)
@@ -22,6 +23,7 @@ def _entry(cell: Finished, metric: str) -> str:
 
 
 def _latex(cells: list[Finished], study: StudyConfig) -> str:
+    """Write the final errors as a LaTeX table, with a row per task and point, and a column per arm."""
     metric = leading_error(all(each.result.has_true_values for each in cells))
     sizes, rows = [key for key in ("depth", "width") if key not in study.sweep], defaultdict[Any, list[str]](list)
     for each in cells:

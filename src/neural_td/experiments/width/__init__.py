@@ -1,4 +1,4 @@
-"""The 1/√m term: the gradient, the Hessian, the drift and the error against width, at a fixed distance from θ0."""
+"""Test the 1/√m term: the gradient, its drift, the Hessian and the error against width, at one distance from θ0."""
 
 from neural_td.study.experiment import Experiment
 

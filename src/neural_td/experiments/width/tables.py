@@ -1,4 +1,4 @@
-"""Each quantity's slope in m."""
+"""The tables of each quantity, and of its log-log slope against the width m."""
 
 from neural_td.analysis.chain_tables import fits_table, slope, summary
 from neural_td.analysis.evidence import Evidence, Tables
