@@ -19,7 +19,7 @@ def main(folder: str) -> None:
         for name, module in parts.modules(results.experiments(chapter), "claims").items():
             if name == "main" and not results.study.asks_about_decay:
                 continue
-            for key, claim in module.claims(results.designs[name]).items():
+            for key, claim in module.CLAIMS.items():
                 rows.append(judged(claim, results) | {"chapter": chapter, "id": key})
     claims = pd.DataFrame(rows, columns=COLUMNS)
     write_table(out / "claims.csv", claims)

@@ -6,7 +6,7 @@ from functools import cache
 import pandas as pd
 import pytest
 from corridor import long_runs, short_runs
-from planted import DESIGNS, claim_ids
+from planted import claim_ids
 
 from neural_td.experiments import catalog, parts
 
@@ -99,7 +99,7 @@ def test_every_claim_names_a_control_and_has_one_here():
     on_chains = parts.files(catalog.NAMES, "runs.py")
     assert set(CASES) == claim_ids(set(catalog.NAMES) - set(on_chains))
     modules = parts.modules(catalog.NAMES, "claims")
-    assert all(claim.control for name in modules for claim in modules[name].claims(DESIGNS[name]).values())
+    assert all(claim.control for name in modules for claim in modules[name].CLAIMS.values())
 
 
 @pytest.mark.parametrize("key", CASES)

@@ -19,7 +19,7 @@ from neural_td.experiments.radius_sweep import tables as sweep
 
 PLAN = plan_of(parse_config({"study": "x", "tasks": "cartpole"}))
 HEADLINE = DESIGNS["radius_sweep"].headline
-CLAIMS = [c for name, each in parts.modules(DESIGNS, "claims").items() for c in each.claims(DESIGNS[name]).values()]
+CLAIMS = [c for each in parts.modules(DESIGNS, "claims").values() for c in each.CLAIMS.values()]
 
 
 def radius_tables(runs):

@@ -131,8 +131,8 @@ CASES = [
 def test_every_claim_has_a_control_and_describes_it():
     on_chains = parts.files(catalog.NAMES, "runs.py")
     assert {key for keys, *_ in CASES for key in keys} == claim_ids(on_chains)
-    for name, module in parts.modules(on_chains, "claims").items():
-        assert all(claim.control for claim in module.claims(DESIGNS[name]).values())
+    for module in parts.modules(on_chains, "claims").values():
+        assert all(claim.control for claim in module.CLAIMS.values())
 
 
 @pytest.mark.parametrize(("keys", "trial", "verdict", "control"), CASES, ids=[case[0][0] for case in CASES])

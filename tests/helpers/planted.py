@@ -93,7 +93,7 @@ class Planted(Results):
 
     def claim(self, key):
         modules = parts.modules(self._experiments, "claims")
-        (found,) = (claim for name in modules for k, claim in modules[name].claims(DESIGNS[name]).items() if k == key)
+        (found,) = (claim for name in modules for k, claim in modules[name].CLAIMS.items() if k == key)
         return pd.Series(judged(found, self))
 
 
@@ -107,7 +107,7 @@ def on_chains(experiment, rows):
 
 
 def claim_ids(experiments):
-    return {key for name, each in parts.modules(experiments, "claims").items() for key in each.claims(DESIGNS[name])}
+    return {key for each in parts.modules(experiments, "claims").values() for key in each.CLAIMS}
 
 
 def assert_measured(key, plant, effect, estimate, opposite):

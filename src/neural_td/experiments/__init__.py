@@ -5,7 +5,7 @@
     runs.py       rows(sizes, design, seed): one seed's measurements on finite chains
     tables.py     tables(evidence): its tables, by file name
     figures.py    FIGURES: a Drawing for each figure
-    claims.py     claims(design): its claims, by id
+    claims.py     CLAIMS: its claims, by id
     section.html  its part of the report
 
 They are separate files so that each stage loads, and is rerun by, only its own. `__init__.py` is read at every start

@@ -3,7 +3,6 @@
 from neural_td.analysis.claims import UNKNOWN, Claim, below
 from neural_td.analysis.results import Results
 from neural_td.analysis.statistics import Interval, share_of_pairs
-from neural_td.pipeline.artifacts import Design
 
 
 def _opposite(results: Results) -> Interval:
@@ -15,15 +14,14 @@ def _opposite(results: Results) -> Interval:
     return share_of_pairs(ranked["opposite"].to_numpy(), units.to_numpy())
 
 
-def claims(design: Design) -> dict[str, Claim]:
-    return {
-        "metric": Claim(
-            "Bellman error ranks arms as value error does",
-            "ours",
-            "the share of paired runs in which the two rank constant and decaying in opposite ways",
-            below(0.05),
-            _opposite,
-            control="γ = 0, where the Bellman error is the value error squared",
-            evidence="metric_agreement",
-        ),
-    }
+CLAIMS = {
+    "metric": Claim(
+        "Bellman error ranks arms as value error does",
+        "ours",
+        "the share of paired runs in which the two rank constant and decaying in opposite ways",
+        below(0.05),
+        _opposite,
+        control="γ = 0, where the Bellman error is the value error squared",
+        evidence="metric_agreement",
+    ),
+}

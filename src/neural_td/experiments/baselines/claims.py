@@ -2,7 +2,6 @@
 
 from neural_td.analysis.claims import HIGHER, Claim, pooled
 from neural_td.experiments.baselines import CENTRED
-from neural_td.pipeline.artifacts import Design
 
 
 def _one_ball_beats(part: str) -> Claim:
@@ -18,17 +17,16 @@ def _one_ball_beats(part: str) -> Claim:
     )
 
 
-def claims(design: Design) -> dict[str, Claim]:
-    return {
-        "layers": _one_ball_beats("layer"),
-        "neurons": _one_ball_beats("neuron"),
-        "linearised": Claim(
-            "Nonlinearity helps with more than the mean value",
-            "ours",
-            "true value error, linearised network ÷ network, in the same ball, with the values centred",
-            HIGHER,
-            pooled("baselines", "linearised", variant=CENTRED),
-            control="a narrow network whose bounded activation cannot reach the values",
-            evidence="baseline-ratios",
-        ),
-    }
+CLAIMS = {
+    "layers": _one_ball_beats("layer"),
+    "neurons": _one_ball_beats("neuron"),
+    "linearised": Claim(
+        "Nonlinearity helps with more than the mean value",
+        "ours",
+        "true value error, linearised network ÷ network, in the same ball, with the values centred",
+        HIGHER,
+        pooled("baselines", "linearised", variant=CENTRED),
+        control="a narrow network whose bounded activation cannot reach the values",
+        evidence="baseline-ratios",
+    ),
+}

@@ -6,7 +6,7 @@ That is a log-log slope of at least ½. The thresholds lie a third and two third
 from neural_td.analysis.claims import Claim, Untested, above, fitted
 from neural_td.analysis.results import Results
 from neural_td.analysis.statistics import Interval
-from neural_td.pipeline.artifacts import Design
+from neural_td.experiments.conjecture import EXPERIMENT
 
 
 def _slope(results: Results) -> Interval | Untested:
@@ -21,16 +21,15 @@ def _slope(results: Results) -> Interval | Untested:
     return fitted("conjecture", "edge")(results)
 
 
-def claims(design: Design) -> dict[str, Claim]:
-    return {
-        "conjecture": Claim(
-            f"Unprojected TD's reach grows at least as √m, at depth {max(design.depths)}",
-            "§6",
-            f"slope against m of the farthest start that cuts 𝒩 to {design.converged:.0%}, "
-            f"at depth {max(design.depths)}",
-            above(1 / 3, 1 / 6),
-            _slope,
-            control="TD is kept in a ball of one radius at every width",
-            evidence="conjecture",
-        ),
-    }
+_DEPTH = max(EXPERIMENT.design["depths"])
+CLAIMS = {
+    "conjecture": Claim(
+        f"Unprojected TD's reach grows at least as √m, at depth {_DEPTH}",
+        "§6",
+        f"slope against m of the farthest start that cuts 𝒩 to {EXPERIMENT.design['converged']:.0%}, at depth {_DEPTH}",
+        above(1 / 3, 1 / 6),
+        _slope,
+        control="TD is kept in a ball of one radius at every width",
+        evidence="conjecture",
+    ),
+}

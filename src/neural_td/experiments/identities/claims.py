@@ -3,7 +3,6 @@
 from neural_td.analysis.claims import Claim, above, below, exact, largest_found
 from neural_td.analysis.results import Results
 from neural_td.analysis.statistics import Interval
-from neural_td.pipeline.artifacts import Design
 
 
 def _least_gap(results: Results) -> Interval:
@@ -20,26 +19,23 @@ def _identity(text: str, source: str, statistic: str = "the largest relative res
     )
 
 
-def claims(design: Design) -> dict[str, Claim]:
-    return {
-        "lemma": _identity("The TD form equals −𝒩", "Lemma A.1", quantity="lemma"),
-        "splitting": _identity(
-            "Linear TD is a gradient splitting", "Eq. 9, with its sign changed", quantity="splitting"
-        ),
-        "reversible": _identity(
-            "Reversible chains: mean path descends ∇𝒩",
-            "§1, §4",
-            "the largest relative gap between the mean-path update and −½∇𝒩",
-            quantity="gradient_step",
-            family="reversible",
-        ),
-        "irreversible": Claim(
-            "Other chains: it is no gradient step",
-            "§1, §4",
-            "the smallest such gap on chains that are not reversible",
-            above(1e-6, 1e-10),
-            _least_gap,
-            control="γ = 0, where TD is regression on any chain",
-            evidence="identities",
-        ),
-    }
+CLAIMS = {
+    "lemma": _identity("The TD form equals −𝒩", "Lemma A.1", quantity="lemma"),
+    "splitting": _identity("Linear TD is a gradient splitting", "Eq. 9, with its sign changed", quantity="splitting"),
+    "reversible": _identity(
+        "Reversible chains: mean path descends ∇𝒩",
+        "§1, §4",
+        "the largest relative gap between the mean-path update and −½∇𝒩",
+        quantity="gradient_step",
+        family="reversible",
+    ),
+    "irreversible": Claim(
+        "Other chains: it is no gradient step",
+        "§1, §4",
+        "the smallest such gap on chains that are not reversible",
+        above(1e-6, 1e-10),
+        _least_gap,
+        control="γ = 0, where TD is regression on any chain",
+        evidence="identities",
+    ),
+}

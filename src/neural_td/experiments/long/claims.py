@@ -8,8 +8,8 @@ import pandas as pd
 from neural_td.analysis.claims import LOWER, Claim, Untested, above, below, interval_of, largest, pooled
 from neural_td.analysis.results import ALL_TASKS, Results
 from neural_td.analysis.statistics import Interval
+from neural_td.experiments.long import EXPERIMENT
 from neural_td.experiments.long.needed import middle_width
-from neural_td.pipeline.artifacts import Design
 
 _NOTHING_LEARNED = Untested("on no task does every width beat a flat prediction")
 
@@ -85,50 +85,49 @@ def _middle_beats(other: str, text: str, source: str, statistic: str) -> Claim:
     return Claim(text, source, statistic, LOWER, partial(_middle_against, other), control, evidence="long-middle")
 
 
-def claims(design: Design) -> dict[str, Claim]:
-    middle = f"the width nearest {design.middle_width}"
-    return {
-        "long_bellman": _beats("bellman_error", "Bellman error", "§5"),
-        "long_value": _beats("value_error", "true value error", "ours"),
-        "long_shape": _beats("shape_error", "shape error", "ours"),
-        "good_fit": Claim(
-            "Widths near 100 approximate well on the benchmarks",
-            "§4",
-            f"true value error ÷ the best flat prediction's, without a ball, at {middle}, on the worst task; "
-            "the thresholds are ours: 0.316 explains 90% of the values' variance, and 0.5 explains 75%",
-            below(0.1**0.5, 0.5),
-            _worst_fit,
-            control="smooth values, and values too rough to learn",
-            evidence="long-errors",
-        ),
-        "middle": _middle_beats(
-            "infinite",
-            "A middle width beats the infinite network",
-            "§4",
-            f"true value error without a ball at {middle}, ÷ that at infinite width",
-        ),
-        "narrow": _middle_beats(
-            "narrowest",
-            "A middle width also beats a narrow one",
-            "ours",
-            f"true value error without a ball at {middle}, ÷ that at the narrowest",
-        ),
-        "no_decay": Claim(
-            "The needed radius does not fall as 1/√m",
-            "ours",
-            "log₂ of the needed radius's factor for each doubling of the width, where 1/√m gives −0.5",
-            above(-1 / 6, -1 / 3),
-            _slope,
-            control="values that shrink as 1/m",
-            evidence="long-needed",
-        ),
-        "limit": Claim(
-            "The widest network needs about the radius of the infinite one",
-            "ours",
-            "the factor by which their needed radii differ, on the task where it is largest",
-            below(1.5, 2),
-            _gap_to_the_limit,
-            control="values that are three times as large for the infinite network",
-            evidence="long-needed",
-        ),
-    }
+_MIDDLE = f"the width nearest {EXPERIMENT.design['middle_width']}"
+CLAIMS = {
+    "long_bellman": _beats("bellman_error", "Bellman error", "§5"),
+    "long_value": _beats("value_error", "true value error", "ours"),
+    "long_shape": _beats("shape_error", "shape error", "ours"),
+    "good_fit": Claim(
+        "Widths near 100 approximate well on the benchmarks",
+        "§4",
+        f"true value error ÷ the best flat prediction's, without a ball, at {_MIDDLE}, on the worst task; "
+        "the thresholds are ours: 0.316 explains 90% of the values' variance, and 0.5 explains 75%",
+        below(0.1**0.5, 0.5),
+        _worst_fit,
+        control="smooth values, and values too rough to learn",
+        evidence="long-errors",
+    ),
+    "middle": _middle_beats(
+        "infinite",
+        "A middle width beats the infinite network",
+        "§4",
+        f"true value error without a ball at {_MIDDLE}, ÷ that at infinite width",
+    ),
+    "narrow": _middle_beats(
+        "narrowest",
+        "A middle width also beats a narrow one",
+        "ours",
+        f"true value error without a ball at {_MIDDLE}, ÷ that at the narrowest",
+    ),
+    "no_decay": Claim(
+        "The needed radius does not fall as 1/√m",
+        "ours",
+        "log₂ of the needed radius's factor for each doubling of the width, where 1/√m gives −0.5",
+        above(-1 / 6, -1 / 3),
+        _slope,
+        control="values that shrink as 1/m",
+        evidence="long-needed",
+    ),
+    "limit": Claim(
+        "The widest network needs about the radius of the infinite one",
+        "ours",
+        "the factor by which their needed radii differ, on the task where it is largest",
+        below(1.5, 2),
+        _gap_to_the_limit,
+        control="values that are three times as large for the infinite network",
+        evidence="long-needed",
+    ),
+}

@@ -6,7 +6,6 @@ import pandas as pd
 from neural_td.analysis.claims import LOWER, Claim, Untested, above, pooled
 from neural_td.analysis.results import ALL_TASKS, Results
 from neural_td.analysis.statistics import Interval, geometric_interval
-from neural_td.pipeline.artifacts import Design
 
 
 def _widest(results: Results, arm: str) -> pd.DataFrame:
@@ -54,27 +53,26 @@ def _constant_wins(how: str, source: str, error: str) -> Claim:
     )
 
 
-def claims(design: Design) -> dict[str, Claim]:
-    return {
-        "bellman": _constant_wins("beats a decaying one on Bellman error", "§5", "Bellman"),
-        "value": _constant_wins("beats a decaying one on true value error", "ours", "value"),
-        "shape": _constant_wins("also learns the shape of the values better", "ours", "shape"),
-        "travel": Claim(
-            "The weights leave the decaying ball",
-            "§5",
-            "the constant arm's final distance from θ₀ ÷ the decaying radius, at the largest width",
-            above(1),
-            _travel,
-            control="rewards that shrink with the width, so that only narrow networks reach their ball",
-            evidence="figure3",
-        ),
-        "nonlinear": Claim(
-            "The networks are nonlinear",
-            "§5",
-            "the constant arm's final gradient difference ÷ the gradient's typical norm at θ₀, at the largest width",
-            above(0.1),
-            _nonlinearity,
-            control="a ball so small that the network stays linear",
-            evidence="figure4",
-        ),
-    }
+CLAIMS = {
+    "bellman": _constant_wins("beats a decaying one on Bellman error", "§5", "Bellman"),
+    "value": _constant_wins("beats a decaying one on true value error", "ours", "value"),
+    "shape": _constant_wins("also learns the shape of the values better", "ours", "shape"),
+    "travel": Claim(
+        "The weights leave the decaying ball",
+        "§5",
+        "the constant arm's final distance from θ₀ ÷ the decaying radius, at the largest width",
+        above(1),
+        _travel,
+        control="rewards that shrink with the width, so that only narrow networks reach their ball",
+        evidence="figure3",
+    ),
+    "nonlinear": Claim(
+        "The networks are nonlinear",
+        "§5",
+        "the constant arm's final gradient difference ÷ the gradient's typical norm at θ₀, at the largest width",
+        above(0.1),
+        _nonlinearity,
+        control="a ball so small that the network stays linear",
+        evidence="figure4",
+    ),
+}

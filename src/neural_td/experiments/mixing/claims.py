@@ -6,7 +6,6 @@ The paper bounds it by the mixing time; that the bound is reached is our claim.
 from neural_td.analysis.claims import Claim, Untested, above, fitted
 from neural_td.analysis.results import Results
 from neural_td.analysis.statistics import Interval
-from neural_td.pipeline.artifacts import Design
 
 
 def _slope(results: Results) -> Interval | Untested:
@@ -18,15 +17,14 @@ def _slope(results: Results) -> Interval | Untested:
     return found
 
 
-def claims(design: Design) -> dict[str, Claim]:
-    return {
-        "mixing": Claim(
-            "Markov ÷ i.i.d. noise grows about as the mixing time",
-            "ours",
-            "slope against the mixing time of Markov ÷ i.i.d. scatter about the end of the mean path, in 𝒩",
-            above(2 / 3, 1 / 3),
-            _slope,
-            control="the ball is large enough to hold V*, so that successive TD errors are uncorrelated",
-            evidence="mixing",
-        ),
-    }
+CLAIMS = {
+    "mixing": Claim(
+        "Markov ÷ i.i.d. noise grows about as the mixing time",
+        "ours",
+        "slope against the mixing time of Markov ÷ i.i.d. scatter about the end of the mean path, in 𝒩",
+        above(2 / 3, 1 / 3),
+        _slope,
+        control="the ball is large enough to hold V*, so that successive TD errors are uncorrelated",
+        evidence="mixing",
+    ),
+}

@@ -1,7 +1,6 @@
 """The claims on the rate of Theorem 3.1. An experiment can agree with a bound, but never prove it."""
 
 from neural_td.analysis.claims import INVERSE_ROOT, Claim, fitted
-from neural_td.pipeline.artifacts import Design
 
 
 def _rate(update: str, name: str, source: str) -> Claim:
@@ -11,9 +10,8 @@ def _rate(update: str, name: str, source: str) -> Claim:
     return Claim(text, source, statistic, INVERSE_ROOT, fitted("late_rate", update), control, evidence="rate-slopes")
 
 
-def claims(design: Design) -> dict[str, Claim]:
-    return {
-        "iid": _rate("iid", "i.i.d.", "Theorem 3.1 (a)"),
-        "markov": _rate("markov", "Markov", "Theorem 3.1 (b)"),
-        "mean_path": _rate("mean_path", "mean path", "ours"),
-    }
+CLAIMS = {
+    "iid": _rate("iid", "i.i.d.", "Theorem 3.1 (a)"),
+    "markov": _rate("markov", "Markov", "Theorem 3.1 (b)"),
+    "mean_path": _rate("mean_path", "mean path", "ours"),
+}

@@ -4,7 +4,6 @@ from neural_td.analysis.claims import LOWER, Claim, Untested, largest
 from neural_td.analysis.results import ALL_TASKS, Results
 from neural_td.analysis.statistics import Interval
 from neural_td.analysis.wording import listed
-from neural_td.pipeline.artifacts import Design
 
 
 def _worst_variation(results: Results) -> Interval | Untested:
@@ -21,15 +20,14 @@ def _worst_variation(results: Results) -> Interval | Untested:
     return worst
 
 
-def claims(design: Design) -> dict[str, Claim]:
-    return {
-        "variations": Claim(
-            "A constant radius wins under every variation in which an arm learns",
-            "ours",
-            "the largest ratio of true value errors, constant ÷ decaying, as one choice changes at a time",
-            LOWER,
-            _worst_variation,
-            control="radii at which the decaying ball is the larger one, and radii so small that both always bind",
-            evidence="variations",
-        ),
-    }
+CLAIMS = {
+    "variations": Claim(
+        "A constant radius wins under every variation in which an arm learns",
+        "ours",
+        "the largest ratio of true value errors, constant ÷ decaying, as one choice changes at a time",
+        LOWER,
+        _worst_variation,
+        control="radii at which the decaying ball is the larger one, and radii so small that both always bind",
+        evidence="variations",
+    ),
+}
