@@ -11,11 +11,11 @@ from neural_td.config.arms import Arm
 from neural_td.config.branches import LongRuns, Race
 from neural_td.config.model import FigureStyle
 from neural_td.config.reading import read_arguments
-from neural_td.config.schema import schema
 from neural_td.config.tasks import PolicyConfig, TaskConfig
 from neural_td.errors import StudyError
 from neural_td.experiments.catalog import plan_of
 from neural_td.study.cells import slug
+from scripts.schema import schema
 
 CONFIG = ROOT / "config"
 
@@ -177,7 +177,7 @@ def test_a_syntax_error_gives_its_line(tmp_path, text):
 
 def test_the_shipped_schema_is_current_takes_our_configs_and_refuses_slips():
     shipped = json.loads((ROOT / "config/schema.json").read_text())
-    assert shipped == schema(), "run: python -m neural_td.config.schema > config/schema.json"
+    assert shipped == schema(), "run: python scripts/schema.py > config/schema.json"
     checker = jsonschema.Draft202012Validator(shipped)
     files = [*ROOT.glob("config/*.yaml"), *ROOT.glob("examples/*.yaml"), ROOT / "tests/released/format1/every_key.yaml"]
     texts = [path.read_text() for path in files]

@@ -140,3 +140,10 @@ def test_a_copied_study_goes_on_in_its_new_place(project):
     project.run("results/moved/tables/runs.parquet", **STUDY | {"study": "moved", "seeds": 3})
     runs = [pd.read_parquet(project.results(name) / "tables/runs.parquet") for name in ("tiny", "moved")]
     assert runs[0]["value_error"].tolist() == runs[1].query("seed < 2")["value_error"].tolist()
+
+
+def test_results_without_snakemakes_own_records_are_not_taken_on_trust(project):
+    shutil.rmtree(project.folder / ".snakemake")
+    printed = project.run("results/tiny/tables/runs.parquet", **STUDY, gamma=0.5)
+    assert set(pd.read_parquet(project.results() / "tables/runs.parquet")["gamma"]) == {0.5}
+    assert ": reusing results/_store/policies" in printed and ": returns" not in printed

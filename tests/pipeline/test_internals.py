@@ -21,7 +21,7 @@ seen = {
 
 def while_planning(wildcards):
     seen.update(is_planning=inside.is_planning(), runs_jobs=inside.runs_jobs(), uses_cluster=inside.uses_cluster())
-    seen.update(is_forced=inside.is_forced("a.done", "job"))
+    seen.update(is_forced=inside.is_forced("a.done", "job"), has_metadata=inside.has_metadata("a.done"))
     inside.force("a.done")
     return []
 
@@ -47,6 +47,7 @@ PLAIN = {
     "runs_jobs": True,
     "uses_cluster": False,
     "is_forced": False,
+    "has_metadata": False,
     "pending_jobs": [[0, "job", ["a"], 2]],  # its output exists, so `force` has worked
     "has_delivered": True,
 }

@@ -10,7 +10,7 @@ def on_this_machine():
 
 @cache
 def check_output(file, stored_by):
-    """Leave a mark for the file's job if the user forced it, and force that job if the file is damaged."""
+    """Leave a mark for the file's job if the user forced it, and force that job if the file may be stale."""
     path = Path(file)
     if stored_by and SNAKEMAKE.runs_jobs():
         mark = store.force_mark(path)
@@ -18,6 +18,8 @@ def check_output(file, stored_by):
             write_text(mark, "")
         else:
             mark.unlink(missing_ok=True)
+    if path.exists() and not SNAKEMAKE.has_metadata(file):  # it was copied here, and its settings are unknown
+        SNAKEMAKE.force(file)
     if integrity.is_damaged(Path(OUT), path):
         SNAKEMAKE.force(file)
         if not SNAKEMAKE.runs_jobs():

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -49,6 +49,12 @@ class PreparedProblem:
     scaler: ValueScaler
     kept_states: Floats  # those whose learned values a setting may keep
     ends: Flags  # the training rows after which the path does not go on
+
+    @classmethod
+    def worth_zero(cls, data: Transitions, gamma: float, checkpoints: Indices, ends: Flags) -> Self:
+        """A problem for a check of a method, which is tested on its training rows against values of 0."""
+        held_out = HeldOut.of(data, 0 * data.rewards, 0 * data.rewards)
+        return cls(Problem(data, gamma, checkpoints, held_out), held_out, ValueScaler(gamma), data.states, ends)
 
     @cached_property
     def constant_errors(self) -> dict[str, float]:

@@ -1,7 +1,7 @@
 """A study's folder, opened from Python: its tables, its comparisons and its data."""
 
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -16,12 +16,14 @@ from neural_td.analysis.results import stored_config, where
 from neural_td.analysis.storage import read_table
 from neural_td.config.fields import nearest
 from neural_td.core.arrays import Floats
+from neural_td.core.settings import Objective
 from neural_td.core.transitions import Transitions
 from neural_td.errors import DataError
 from neural_td.experiments import catalog
 from neural_td.files import writing_together
 from neural_td.methods.interface import Samples
 from neural_td.pipeline.store import LINKED, entry_of, files_beside
+from neural_td.study.cells import Source
 from neural_td.study.data import TaskData
 
 
@@ -131,22 +133,21 @@ class Study:
         Returns:
             The training rows, the held-out rows and their true values.
         """
-        config = self._config
-        planned = [(c.source, c.experiment, c.variant, c.setting) for c in catalog.cells_of(config, *config.chapters)]
-        planned += [(s.source, s.experiment, "", s.settings[0]) for s in catalog.searches_of(config, *config.chapters)]
-        planned.sort(key=lambda each: catalog.NAMES.index(each[1]))
-        for place, (kind, wanted) in enumerate({"task": task, "experiment": experiment, "variant": variant}.items()):
+        config, runs = self._config, where(self.runs, split="held_out")
+        runs = runs.sort_values("experiment", key=lambda names: names.map(catalog.NAMES.index), kind="stable")
+        for column, wanted in {"task": task, "experiment": experiment, "variant": variant}.items():
             if wanted is not None:
-                names = [(each[0].task, *each[1:])[place] for each in planned]
-                _check_known(kind, wanted, names)
-                planned = [each for each, name in zip(planned, names, strict=True) if name == wanted]
-        source, *_, setting = planned[0]
-        name = source.trajectories(config.first_policy if policy is None else policy)
-        prepared = TaskData(entry_of(self._folder / "trajectories" / f"{name}.json")).prepared(setting.objective)
+                _check_known(column, wanted, runs[column])
+                runs = where(runs, **{column: wanted})
+        run = config.all_tasks[task].model_dump(include={"held_out_steps"}) | runs.iloc[0].dropna().to_dict()
+        objective = {each.name: run[each.name] for each in fields(Objective) if each.name in run}
+        objective["path_steps"] = int(run.get("path_steps", 0)) or None
+        name = Source(task, run["stochastic"]).trajectories(config.first_policy if policy is None else policy)
+        prepared = TaskData(entry_of(self._folder / "trajectories" / f"{name}.json")).prepared(Objective(**objective))
         path, test = prepared.problem.data, prepared.held_out
         training = Samples(path, slice(None), prepared.ends, np.full(len(path), config.step_size))
         held_out = Transitions(test.states[test.first], test.rewards, test.states[test.second], 1 - test.continues)
-        return Data(training, held_out, test.values, test.weights, setting.objective.gamma, prepared.scaler.scale)
+        return Data(training, held_out, test.values, test.weights, run["gamma"], prepared.scaler.scale)
 
     def _finish(self) -> None:
         """Make whatever the folder still lacks of a whole study."""

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from snakemake.io import IOFile
+
 
 @dataclass(frozen=True)
 class Internals:
@@ -57,6 +59,10 @@ class Internals:
     def force(self, file: str) -> None:
         """Make the job that writes this file run again. Call it from one of that job's input functions."""
         self._workflow.dag.forcefiles.add(file)
+
+    def has_metadata(self, file: str) -> bool:
+        """Whether `.snakemake/` says with what params a file was made. If not, Snakemake goes by its time alone."""
+        return self._workflow.persistence.metadata(IOFile(file)) is not None
 
     def pending_jobs(self) -> list[Any]:
         """The jobs that have yet to finish, each with `jobid`, `rule.name`, `wildcards` and `restart_times`."""

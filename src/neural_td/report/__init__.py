@@ -17,7 +17,7 @@ _CHAPTERS = ("main", "sweep", "race", "long_runs", "robustness", "theory")
 _KINDS = {"png": "image/png", "pdf": "application/pdf"}
 
 
-class Section(str):
+class Html(str):
     """HTML that a notebook shows as such."""
 
     def _repr_html_(self) -> str:
@@ -86,13 +86,13 @@ class Report:
         """The rows from which a claim was judged."""
         return [(name, self.results.table(name, **wanted)) for name, wanted in json.loads(claim.rows)]
 
-    def section(self, name: str) -> Section:
+    def section(self, name: str) -> Html:
         """Render `templates/<name>.html`. A chapter is followed by its experiments' sections."""
         no_claims = name == "claims" and self.results.table("claims.csv").empty
         if no_claims or (name in _CHAPTERS and name not in self.results.study.chapters):
-            return Section("")
+            return Html("")
         pieces = [self._templates.get_template(f"{name}.html").render()]
         for experiment in parts.files(self.results.experiments(name), "section.html"):
             template = self._templates.get_template(f"{experiment}/section.html")
             pieces.append(template.render(design=self.results.designs[experiment]))
-        return Section("\n".join(pieces))
+        return Html("\n".join(pieces))

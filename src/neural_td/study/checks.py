@@ -2,10 +2,7 @@
 
 import numpy as np
 
-from neural_td.core.held_out import HeldOut
-from neural_td.core.scaling import ValueScaler
 from neural_td.core.transitions import Transitions
-from neural_td.engines import Problem
 from neural_td.errors import StudyError
 from neural_td.methods import method_of
 from neural_td.methods.interface import PreparedProblem
@@ -29,9 +26,7 @@ def check_arm(plan: Plan, name: str) -> None:
     features, gamma = next(iter(plan.tasks.values())).features + 1, setting.objective.gamma
     states, rows = rng.uniform(-1, 1, (9, features)) / features, np.arange(8)
     data = Transitions(states[:-1], rng.normal(size=8), states[1:], rows == 3)
-    held_out = HeldOut.of(data, 0.0 * rows, 0.0 * rows)
-    problem = Problem(data, gamma, np.array([0, 4, 8]), held_out)
-    prepared = PreparedProblem(problem, held_out, ValueScaler(gamma), states, rows % 4 == 3)
+    prepared = PreparedProblem.worth_zero(data, gamma, np.array([0, 4, 8]), rows % 4 == 3)
     try:
         list(method.run([setting], prepared, *method.place("numba", "cpu")))
     except StudyError as error:

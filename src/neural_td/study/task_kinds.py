@@ -16,6 +16,9 @@ from neural_td.user_code import named
 # Path steps times features. A job then needs about 5 GB.
 MAX_ENTRIES = 100_000_000
 
+_ByKey = dict[str, str | None]
+Messages = tuple[list[str], list[str]]
+
 
 class Task(ABC):
     """A source of training rows and of test states. A study asks these attributes, and never branches on the kind."""
@@ -28,14 +31,14 @@ class Task(ABC):
         self.name, self.config = name, config
 
     @abstractmethod
-    def try_out(self, settings: dict[str, Any]) -> tuple[list[str], list[str]]:
+    def try_out(self, settings: dict[str, Any]) -> Messages:
         """Fail now as its jobs would, given `Plan.policy`, or return notes and warnings for the user.
 
         What this needs is imported by name, so that editing it reruns no stage that only plans.
         """
 
     @abstractmethod
-    def named_inputs(self) -> tuple[dict[str, str | None], dict[str, str | None]]:
+    def named_inputs(self) -> tuple[_ByKey, _ByKey]:
         """The paths, and the `module:name` references, that the config gives, by key."""
 
     @abstractmethod
@@ -76,10 +79,10 @@ class LoggedTask(Task):
 
     data_script = "logged_trajectories"
 
-    def try_out(self, settings: dict[str, Any]) -> tuple[list[str], list[str]]:
+    def try_out(self, settings: dict[str, Any]) -> Messages:
         return named("neural_td.logs.splitting:try_log")(Path(str(self.config.log)), self.config.obs)
 
-    def named_inputs(self) -> tuple[dict[str, str | None], dict[str, str | None]]:
+    def named_inputs(self) -> tuple[_ByKey, _ByKey]:
         return {"log": self.config.log}, {}
 
     def data_cost(self, entries: int) -> Cost:
@@ -97,14 +100,14 @@ class EnvironmentTask(Task):
         presets = [] if config.env_kwargs or config.wrappers else PRESETS.values()
         self._preset = next((each["policy"] for each in presets if each["env_id"] == config.env_id), None)
 
-    def try_out(self, settings: dict[str, Any]) -> tuple[list[str], list[str]]:
+    def try_out(self, settings: dict[str, Any]) -> Messages:
         """The paper's environments under their usual policies are not tried, which would only slow every start."""
         policy, usual = self.config.policy, self._preset or {}
         same = (policy.algorithm, policy.hyperparameters) == (usual.get("algorithm"), usual.get("hyperparameters"))
         known = usual and (policy.kind == "random" or (policy.kind == "trained" and same))
         return [], [] if known else named("neural_td.tasks.preparation:try_task")(self.name, settings)
 
-    def named_inputs(self) -> tuple[dict[str, str | None], dict[str, str | None]]:
+    def named_inputs(self) -> tuple[_ByKey, _ByKey]:
         policy, references = self.config.policy, {"env_id": self.config.env_id}
         for number, wrapper in enumerate(name for each in self.config.wrappers for name in each):
             references[f"wrappers.{number}"] = wrapper if ":" in wrapper else ":".join(wrapper.rsplit(".", 1))

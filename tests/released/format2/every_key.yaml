@@ -4,7 +4,6 @@ tasks:
   pole:
     env_id: CartPole-v1
     time_limit: 40
-    wrappers: [{gymnasium.wrappers.ClipReward: {max_reward: 1}}]
     path_steps: 400
     held_out_steps: 40
     held_out_episodes: 3
@@ -14,6 +13,13 @@ tasks:
       ceiling: 100
       n_envs: 1
       hyperparameters: {n_steps: 64, n_epochs: 1, policy_kwargs: {net_arch: [4]}}
+  wrapped:
+    env_id: CartPole-v1
+    policy: random
+    wrappers: [{gymnasium.wrappers.ClipReward: {max_reward: 1}}]
+    path_steps: 400
+    held_out_steps: 40
+    held_out_episodes: 3
   logged: {log: walk.csv, obs: [obs_0], path_steps: 400, held_out_steps: 40}
 steps: 60
 log_every: 30

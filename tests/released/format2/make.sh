@@ -10,7 +10,7 @@ export PYTHONPATH=$work/src:$work/tests
 python -c 'import logged; logged.walk(150).to_csv("walk.csv", index=False)'
 cp "$here/mine.py" .
 snakemake --cores 2 --quiet --configfile "$here/every_key.yaml"
-tar --create --xz --file "$here/study.tar.xz" --owner 0 --group 0 --numeric-owner \
+XZ_OPT=-9e tar --create --xz --file "$here/study.tar.xz" --owner 0 --group 0 --numeric-owner \
   --exclude logs --exclude benchmarks --exclude '*.kept' \
   walk.csv mine.py results/released results/_store
 

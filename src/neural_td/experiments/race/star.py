@@ -10,12 +10,9 @@ from typing import Any
 import numpy as np
 
 from neural_td.core.arrays import Floats
-from neural_td.core.held_out import HeldOut
 from neural_td.core.network import Network
-from neural_td.core.scaling import ValueScaler
 from neural_td.core.settings import Setting
 from neural_td.core.transitions import Transitions
-from neural_td.engines import Problem
 from neural_td.methods.classes import ClassMethod
 from neural_td.methods.interface import PreparedProblem, Samples
 from neural_td.pipeline.artifacts import Design
@@ -51,8 +48,7 @@ def rows(design: Design) -> Iterator[dict[str, Any]]:
     method = ClassMethod("linear TD", "linear TD", make=LinearTd)
     for case, following in {"off-policy": np.full(49, 6), "on-policy": successor}.items():
         data = Transitions(FEATURES[state], zeros, FEATURES[following])
-        problem = Problem(data, GAMMA, setting.objective.checkpoints, held_out := HeldOut.of(data, zeros, zeros))
-        prepared = PreparedProblem(problem, held_out, ValueScaler(GAMMA), FEATURES, zeros == 0)
+        prepared = PreparedProblem.worth_zero(data, GAMMA, setting.objective.checkpoints, zeros == 0)
         fits = list(method.run([setting.alone(seed, 0) for seed in range(design.star_seeds)], prepared, "", "cpu"))
         first, last = np.max([each.outcome.curve("value_error")[[0, -1]] for each in fits], axis=0)
         diverged = sum(bool(each.outcome.diverged[-1]) for each in fits)

@@ -1,4 +1,4 @@
-"""The config's JSON schema, for editors. `python -m neural_td.config.schema` prints it.
+"""The config's JSON schema, for editors. `python scripts/schema.py` prints it.
 
 Pydantic describes a config once it has been filled in, so this adds the short forms that users write.
 """
