@@ -87,9 +87,11 @@ def test_with_a_negative_numerator_theorem_b1_allows_a_start_but_not_its_event()
 
 
 def test_measuring_from_other_values_changes_the_error_and_not_the_run():
-    chain, net, values = garnet(6), ntd.Network.initialize(5, 8, 2), np.arange(6.0)
+    chain, net = garnet(6), ntd.Network.initialize(5, 8, 2)
+    offsets = [0.5 * weight for weight in net.weights]
+    values, shifted = moved(net, offsets).value(chain.features), measured_from(chain, net, offsets)
     for sampling in UPDATES:
-        plain, other = (learn(c, net, 50, 0.1, sampling=sampling) for c in (chain, measured_from(chain, values)))
+        plain, other = (learn(c, net, 50, 0.1, sampling=sampling) for c in (chain, shifted))
         assert oracle.distance(plain.offsets, other.offsets) == 0
         expected = chain.n_error(moved(net, plain.offsets).value(chain.features) - values)
         assert other.curve("n_error")[-1] == pytest.approx(expected, rel=1e-4)

@@ -35,6 +35,7 @@ def slope(rows: pd.DataFrame, x: str, y: str) -> Interval:
     return mean_interval(np.array([log_slope(seed[x], seed[y]) for _, seed in rows.groupby("seed")]))
 
 
-def fits_table(fits: dict[tuple[str, str], Interval]) -> pd.DataFrame:
-    """Make the rows of `theory_fits.csv` from an interval for each fit and series."""
-    return pd.DataFrame({"fit": fit, "series": series} | each._asdict() for (fit, series), each in fits.items())
+def with_fits(name: str, table: pd.DataFrame, fits: dict[tuple[str, str], Interval]) -> dict[str, pd.DataFrame]:
+    """Return an experiment's `theory_<name>.csv`, and its rows of `theory_fits.csv`: one for each fit and series."""
+    rows = ({"fit": fit, "series": series} | each._asdict() for (fit, series), each in fits.items())
+    return {f"theory_{name}.csv": table, "theory_fits.csv": pd.DataFrame(rows)}

@@ -37,11 +37,11 @@ def best_in_ball(chain: Chain, net: Network, radius: float) -> tuple[float, list
     offsets = [np.zeros_like(w) for w in net.weights]
     current = Gradients.at(net, chain.features)
     errors = chain.values - current.values
-    best = float(np.abs(errors).max()), offsets
+    best = (largest := float(np.abs(errors).max())), offsets
     for _ in range(_ITERATIONS):
-        if np.abs(errors).max() < 1e-9:
+        if largest < 1e-9:
             break
-        weights = (errors / np.abs(errors).max()) ** (_POWER - 2) + 1e-4
+        weights = (errors / largest) ** (_POWER - 2) + 1e-4
         goal = current.combined(_linear_fit(current.gram(current), errors + current.along(offsets), weights, radius))
         shrink = min(1.0, radius / length(goal))
         for fraction in 0.5 ** np.arange(10):
@@ -52,5 +52,6 @@ def best_in_ball(chain: Chain, net: Network, radius: float) -> tuple[float, list
         else:
             break
         offsets, current, errors = trial, at_trial, chain.values - at_trial.values
-        best = min(best, (float(np.abs(errors).max()), offsets), key=lambda each: each[0])
+        if (largest := float(np.abs(errors).max())) < best[0]:
+            best = largest, offsets
     return best

@@ -16,7 +16,7 @@ def hessian_norm(net: Network, state: Floats) -> float:
 
     def gradient(shift: Floats) -> Floats:
         offsets = [part.reshape(w.shape) for part, w in zip(np.split(shift, cuts[:-1]), net.weights, strict=True)]
-        return np.concatenate(Gradients.at(net, state[None], offsets).combined(np.ones(1)), axis=None)
+        return np.concatenate(Gradients.at(net, state[None], offsets).of_state(0), axis=None)
 
     def hessian_times(v: Floats) -> Floats:
         return (gradient(_STEP * v.ravel()) - gradient(-_STEP * v.ravel())) / (2 * _STEP)

@@ -1,5 +1,6 @@
 """What the theory experiments share: their problem sizes, and a teacher network that makes θ* known and ε zero."""
 
+from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +16,7 @@ from neural_td.core.streams import Stream, generator
 from neural_td.engines import Outcome
 
 Row = dict[str, Any]
+Rows = Iterator[Row]
 FEATURES = 5
 _MEASUREMENTS = 300  # of 𝒩 in one time average; each costs more than a step does
 
@@ -68,10 +70,10 @@ def teacher(chain: Chain, net: Network, distance: float, seed: int) -> tuple[Cha
     return chain.with_values(moved(net, offsets).value(chain.features)), offsets
 
 
-def measured_from(chain: Chain, values: Floats) -> Chain:
-    """Return a copy of the chain whose errors are measured from `values`, not from V*. TD runs on it as before."""
+def measured_from(chain: Chain, net: Network, offsets: list[Floats]) -> Chain:
+    """Return a copy of the chain whose errors are measured from V(θ0 + offsets), not V*. TD runs on it as before."""
     other = copy(chain)
-    other.values = values
+    other.values = moved(net, offsets).value(chain.features)
     return other
 
 

@@ -1,12 +1,10 @@
 """Gradient splitting (Eq. 9): how TD's expected update relates to the gradient of the error 𝒩."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from neural_td.chains import Chain
 from neural_td.core.arrays import Floats
-from neural_td.theory.setup import Row
+from neural_td.theory.setup import Rows
 
 
 def half_gradient(chain: Chain, f: Floats) -> Floats:
@@ -25,7 +23,7 @@ def linear_directions(chain: Chain, target: Floats, theta: Floats) -> tuple[Floa
     return -x.T @ (chain.stationary * td_errors), x.T @ half_gradient(chain, x @ (theta - target))
 
 
-def splitting_picture() -> Iterator[Row]:
+def splitting_picture() -> Rows:
     """Yield the points and arrows of the paper's Figure 1: two weights on a ring of three states, with a = 0."""
     ring = 0.1 * np.eye(3) + 0.9 * np.roll(np.eye(3), 1, axis=1)
     chain, target = Chain(ring, np.zeros(3), 0.9, [[1.0, 0.0], [0.0, 0.7], [-0.6, -0.4]]), np.zeros(2)

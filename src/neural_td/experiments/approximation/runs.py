@@ -3,7 +3,6 @@
 The floor is the mean of 𝒩(V - V*) over the last quarter of an i.i.d. run.
 """
 
-from collections.abc import Iterator
 from functools import cache
 from itertools import product
 
@@ -11,10 +10,10 @@ from neural_td.core.network import SCALINGS
 from neural_td.core.projections import Ball
 from neural_td.pipeline.artifacts import Design
 from neural_td.theory.approximation import best_in_ball
-from neural_td.theory.setup import Row, Sizes, equivalent_step_size
+from neural_td.theory.setup import Row, Rows, Sizes, equivalent_step_size
 
 
-def rows(sizes: Sizes, design: Design, seed: int) -> Iterator[Row]:
+def rows(sizes: Sizes, design: Design, seed: int) -> Rows:
     """Yield ε and the error floor for each output scale, radius rule, width and radius."""
     chain, every = sizes.chain(seed), max(1, sizes.steps // 40)
     widths = sorted({sizes.widths[0], sizes.widths[::2][-1]})  # may skip the costly widest

@@ -1,6 +1,6 @@
 """Unprojected runs from growing distances to θ*, to find the edge: the farthest start that still converges."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from itertools import product
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from neural_td.core.network import Network
 from neural_td.pipeline.artifacts import Design
-from neural_td.theory.setup import Row, Sizes, teacher
+from neural_td.theory.setup import Row, Rows, Sizes, teacher
 
 
 def _convergence(sizes: Sizes, design: Design, net: Network, seed: int, reach: float) -> Row:
@@ -34,7 +34,7 @@ def _find_edge(run_from: Callable[[float], Row], results: dict[float, Row], halv
     return (near * far) ** 0.5, True
 
 
-def rows(sizes: Sizes, design: Design, seed: int) -> Iterator[Row]:
+def rows(sizes: Sizes, design: Design, seed: int) -> Rows:
     """Yield whether each depth, width and starting distance converged, with the edge of that network."""
     for depth, width in product(design.depths, design.widths):
         run_from = partial(_convergence, sizes, design, sizes.network(width, depth, seed), seed)

@@ -1,6 +1,6 @@
 """The tables of TD's error floor, and of its log-log slope against the approximation error ε."""
 
-from neural_td.analysis.chain_tables import fits_table, slope, summary
+from neural_td.analysis.chain_tables import slope, summary, with_fits
 from neural_td.analysis.claims import UNKNOWN
 from neural_td.analysis.evidence import Evidence, Tables
 
@@ -9,7 +9,4 @@ def tables(evidence: Evidence) -> Tables:
     rows = evidence.on_chains("floor")
     outside = rows[rows["epsilon"] >= evidence.design.least_epsilon]
     fit = slope(outside, "epsilon", "floor") if len(outside) else UNKNOWN
-    return {
-        "theory_floor.csv": summary(rows, ["reach"]),
-        "theory_fits.csv": fits_table({("floor_from_best", "epsilon"): fit}),
-    }
+    return with_fits("floor", summary(rows, ["reach"]), {("floor_from_best", "epsilon"): fit})

@@ -1,16 +1,14 @@
 """Numerical checks of the paper's identities, on three families of chains."""
 
-from collections.abc import Iterator
-
 from neural_td.chains import cyclic, reversible
 from neural_td.core.gradients import Gradients, length
 from neural_td.core.streams import Stream, generator
 from neural_td.pipeline.artifacts import Design
-from neural_td.theory.setup import FEATURES, Row, Sizes
+from neural_td.theory.setup import FEATURES, Rows, Sizes
 from neural_td.theory.splitting import half_gradient, linear_directions
 
 
-def rows(sizes: Sizes, design: Design, seed: int) -> Iterator[Row]:
+def rows(sizes: Sizes, design: Design, seed: int) -> Rows:
     """Yield each family's relative residuals in Lemma A.1, in Eq. 9, and in treating TD as a gradient step on 𝒩."""
     rng, net = generator(seed, Stream.IDENTITY_POINTS), sizes.network(design.width, design.depth, seed)
     shape = (sizes.states, 0.0, sizes.gamma, FEATURES, seed)

@@ -1,14 +1,13 @@
 """Runs that measure the convergence rate of Theorem 3.1: TD towards a teacher network, with α = 1/√T."""
 
-from collections.abc import Iterator
 from itertools import product
 
 from neural_td.chains.learning import UPDATES
 from neural_td.pipeline.artifacts import Design
-from neural_td.theory.setup import Row, Sizes, teacher
+from neural_td.theory.setup import Rows, Sizes, teacher
 
 
-def rows(sizes: Sizes, design: Design, seed: int) -> Iterator[Row]:
+def rows(sizes: Sizes, design: Design, seed: int) -> Rows:
     """Yield the time-averaged error and the bound's explicit term, for each kind of update and each horizon T."""
     net = sizes.network(design.width, design.depth, seed)
     chain, _ = teacher(sizes.chain(seed), net, design.distance, seed)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from neural_td.analysis.chain_tables import fits_table, slope, summary
+from neural_td.analysis.chain_tables import slope, summary, with_fits
 from neural_td.analysis.evidence import Evidence, Tables
 
 
@@ -13,4 +13,4 @@ def tables(evidence: Evidence) -> Tables:
     for update, own in rows.groupby("update", sort=False):
         fits["rate", update] = slope(own, "horizon", "average")
         fits["late_rate", update] = slope(own[own["horizon"] >= middle], "horizon", "average")
-    return {"theory_rate.csv": summary(rows, ["update", "horizon"]), "theory_fits.csv": fits_table(fits)}
+    return with_fits("rate", summary(rows, ["update", "horizon"]), fits)

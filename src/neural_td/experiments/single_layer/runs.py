@@ -1,17 +1,15 @@
 """Runs of Theorem B.1's setting: unprojected TD with α = 1/(λ(t+1)), whether or not its conditions hold."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from neural_td.core.gradients import length
 from neural_td.core.network import moved
 from neural_td.pipeline.artifacts import Design
-from neural_td.theory.setup import Row, Sizes, teacher
+from neural_td.theory.setup import Rows, Sizes, teacher
 from neural_td.theory.single_layer import premises
 
 
-def rows(sizes: Sizes, design: Design, seed: int) -> Iterator[Row]:
+def rows(sizes: Sizes, design: Design, seed: int) -> Rows:
     """Yield the fractions of ‖θ - θ*‖² and of 𝒩 that remain after T steps, with the theorem's conditions."""
     for width in design.widths:
         net = sizes.network(width, 1, seed)

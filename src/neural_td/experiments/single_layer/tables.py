@@ -1,6 +1,6 @@
 """The tables of the theorem's quantities, and of the share of ‖θ − θ*‖² that remains at the longest horizon."""
 
-from neural_td.analysis.chain_tables import fits_table, summary
+from neural_td.analysis.chain_tables import summary, with_fits
 from neural_td.analysis.evidence import Evidence, Tables
 from neural_td.analysis.statistics import mean_interval
 
@@ -10,7 +10,5 @@ def tables(evidence: Evidence) -> Tables:
     longest = rows[rows["horizon"] == rows["horizon"].max()]
     left = mean_interval(longest.groupby("seed")["distance_left"].mean().to_numpy())
     signed = ("sigma_squared", "numerator", "threshold", "printed_allowance", "allowance", "cap")
-    return {
-        "theory_single_layer.csv": summary(rows, ["width", "horizon"], signed),
-        "theory_fits.csv": fits_table({("single_layer", "distance_left"): left}),
-    }
+    fits = {("single_layer", "distance_left"): left}
+    return with_fits("single_layer", summary(rows, ["width", "horizon"], signed), fits)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from neural_td.analysis.chain_tables import fits_table
+from neural_td.analysis.chain_tables import with_fits
 from neural_td.analysis.evidence import Evidence, Tables
 from neural_td.analysis.runs import Finished
 from neural_td.analysis.statistics import share_interval
@@ -28,4 +28,4 @@ def tables(evidence: Evidence) -> Tables:
     arms = evidence.of("stability")
     limit = evidence.design.runaway_radii * arms[0].labels["radius"]
     fits = {("runaway", each.cell.arm): share_interval(~(each.final("distance") <= limit)) for each in arms}
-    return {"theory_stability.csv": stability_table(arms), "theory_fits.csv": fits_table(fits)}
+    return with_fits("stability", stability_table(arms), fits)

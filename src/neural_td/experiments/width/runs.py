@@ -1,7 +1,5 @@
 """Runs that measure how the gradient, its drift from θ0, the Hessian and TD's error depend on the width."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from neural_td.chains import Chain
@@ -11,7 +9,7 @@ from neural_td.core.projections import Ball
 from neural_td.pipeline.artifacts import Design
 from neural_td.theory.curvature import hessian_norm
 from neural_td.theory.linearisation import linearised_errors
-from neural_td.theory.setup import Row, Sizes, equivalent_step_size, teacher
+from neural_td.theory.setup import Row, Rows, Sizes, equivalent_step_size, teacher
 
 # With equivalent step sizes the output scale changes no weight, so each quantity is multiplied by this power of it.
 _POWERS = {"gradient_norm": 1, "hessian_norm": 1, "drift": 1, "nonlinear_part": 2, "average": 2}
@@ -43,7 +41,7 @@ def measure(sizes: Sizes, design: Design, net: Network, seed: int) -> Row:
     }
 
 
-def rows(sizes: Sizes, design: Design, seed: int) -> Iterator[Row]:
+def rows(sizes: Sizes, design: Design, seed: int) -> Rows:
     """Yield the measurements for each width and output scale. Those of `literal` are rescaled from the `ntk` runs."""
     found = {width: measure(sizes, design, sizes.network(width, design.depth, seed), seed) for width in sizes.widths}
     for scaling in SCALINGS:

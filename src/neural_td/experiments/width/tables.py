@@ -1,6 +1,6 @@
 """The tables of each quantity, and of its log-log slope against the width m."""
 
-from neural_td.analysis.chain_tables import fits_table, slope, summary
+from neural_td.analysis.chain_tables import slope, summary, with_fits
 from neural_td.analysis.evidence import Evidence, Tables
 
 
@@ -9,4 +9,4 @@ def tables(evidence: Evidence) -> Tables:
     for scaling, own in rows.groupby("scaling", sort=False):
         for quantity in ("gradient_norm", "hessian_norm", "drift", "nonlinear_part", "average"):
             fits[quantity, scaling] = slope(own, "width", quantity)
-    return {"theory_width.csv": summary(rows, ["scaling", "width"]), "theory_fits.csv": fits_table(fits)}
+    return with_fits("width", summary(rows, ["scaling", "width"]), fits)
