@@ -20,10 +20,11 @@ class InputScaler:
     largest: float
 
     @classmethod
-    def fit(cls, states: Floats) -> Self:
-        """Estimate the mean, standard deviation and largest norm from the training states."""
+    def fit(cls, states: Floats, spread: Floats | None = None) -> Self:
+        """Estimate the mean, the standard deviation (unless `spread` is given) and the largest norm of the states."""
         states = np.asarray(states, np.float64)
-        mean, spread = states.mean(axis=0), np.where(np.ptp(states, axis=0) > 0, states.std(axis=0), 1.0)
+        mean = states.mean(axis=0)
+        spread = np.where(np.ptp(states, axis=0) > 0, states.std(axis=0) if spread is None else spread, 1.0)
         return cls(mean, spread, float(np.sqrt((((states - mean) / spread) ** 2).sum(axis=1).max() + 1)))
 
     def __call__(self, states: Floats) -> Floats:

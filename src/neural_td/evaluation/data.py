@@ -52,9 +52,8 @@ def _scaler(states: Floats) -> InputScaler:
     A feature with two values, as in a one-hot code, is scaled by its range: standardised, a rare one would be huge.
     """
     low, high = states.min(axis=0), states.max(axis=0)
-    plain = InputScaler.fit(states)
-    spread = np.where(((states == low) | (states == high)).all(axis=0) & (high > low), (high - low) / 2, plain.spread)
-    return InputScaler(plain.mean, spread, float(np.sqrt((((states - plain.mean) / spread) ** 2).sum(1).max() + 1)))
+    two_valued = ((states == low) | (states == high)).all(axis=0)
+    return InputScaler.fit(states, np.where(two_valued, (high - low) / 2, states.std(axis=0)))
 
 
 @dataclass(eq=False)

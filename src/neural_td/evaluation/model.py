@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from neural_td.core.arrays import Flags, Floats, finite
-from neural_td.core.lstd import FourierFeatures
+from neural_td.core.lstd import FourierFeatures, batches
 from neural_td.core.network import Network
 from neural_td.core.scaling import InputScaler
 from neural_td.errors import DataError, DataWarning
@@ -19,7 +19,6 @@ from neural_td.evaluation.neighbours import Neighbours
 from neural_td.evaluation.region import Region
 from neural_td.pipeline.artifacts import load_arrays, save_arrays
 
-_BATCH = 4096
 _NUMBERS = ("gain", "level", "spread", "gamma")
 _PARTS: dict[str, Any] = {"neighbours": Neighbours, "region": Region}
 
@@ -84,13 +83,12 @@ class ValueModel:
         Raises:
             ValueError: If an entry is not finite or is too large.
         """
-        values = np.zeros(len(rows))
-        for start in range(0, len(rows), _BATCH):
-            inputs = self.gain * self.scaler(finite("observations", rows[start : start + _BATCH], 2))
+        values = []
+        for batch in batches(rows):
+            inputs = self.gain * self.scaler(finite("observations", batch, 2))
             parts: list[Floats] = [each.value(inputs) / len(self.networks) for each in self.networks]
-            parts += [each.value(inputs) for each in (*self.waves, self.neighbours) if each]
-            values[start : start + _BATCH] = sum(parts)
-        return np.clip(self.level + self.spread * values, *self.bounds)
+            values.append(sum(parts + [each.value(inputs) for each in (*self.waves, self.neighbours) if each]))
+        return np.clip(self.level + self.spread * np.hstack(values), *self.bounds)
 
     def value(self, observations: ArrayLike) -> Floats:
         """Predict the value of each observation. States far outside the log give a `DataWarning`.

@@ -6,6 +6,7 @@ An input transform is a matrix by which standardised states are multiplied. The 
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from neural_td.core.arrays import Floats
 from neural_td.core.gradients import Gradients
@@ -51,8 +52,7 @@ def fit_network(data: KFoldData, transform: Floats, choice: TdSettings, fold: in
     `number` gives each candidate its own seeds. The transform is merged into the first layer, so the network takes
     `data.inputs`.
     """
-    into = np.zeros((len(transform) + 1, len(transform) + 1), np.float32)
-    into[:-1, :-1], into[-1, -1] = _INPUT_NORM * transform, _CONSTANT_INPUT
+    into = block_diag(_INPUT_NORM * transform, _CONSTANT_INPUT).astype(np.float32)
     steps, seen, inputs = data.steps(choice.lookahead), np.flatnonzero(data.row_fold != fold), data.inputs @ into
     rows = Transitions(inputs[seen], steps.rewards[seen], inputs[steps.next_points[seen]], steps.discounts[seen] == 0)
     seed = (data.seed * 100 + number) * FOLDS + fold

@@ -47,9 +47,9 @@ def _error_table(data: KFoldData, blend: Blend, returns: Floats) -> pd.DataFrame
 def _out_of_fold_values(data: KFoldData, blend: Blend, by_model: Floats) -> tuple[Floats, Floats]:
     """V at each row of the log and at its next state, from fits that did not see the row.
 
-    The final model serves for rows that were not learned from.
+    The final model serves for rows that were not learned from. `by_model` has its values, in the order of the input.
     """
-    log, values = data.log, by_model.copy()
+    log, values = data.log, by_model[data.log.order]
     next_values, lasts = np.roll(values, -1), log.ends - 1
     cut_off = lasts[~log.terminated[lasts]]
     next_values[cut_off] = blend.model.values_of(log.next_states[cut_off])
@@ -95,8 +95,7 @@ def evaluate(
     folded = KFoldData(log, gamma := float(gamma), seed)
     blend, transform = learn(folded, progress)
     values = np.where(log.post_terminal, 0.0, blend.model.values_of(log.source.states))
-    held_out = _out_of_fold_values(folded, blend, values[log.order]) if log.ordered else None
-    start = start_value(folded, transform, *held_out) if held_out else None
+    start = start_value(folded, transform, *_out_of_fold_values(folded, blend, values)) if log.ordered else None
     accuracy, returns = estimate_accuracy(folded, blend, transform), log.returns(gamma)
     for sentence in (messages := list(warnings_about(folded, start, accuracy))):
         warnings.warn(sentence, DataWarning, stacklevel=2)

@@ -16,9 +16,8 @@ _BEYOND, _FARTHER = 0.25, 1.5
 
 def _distances(states: Floats, landmarks: Floats) -> Floats:
     """The distance from each state to its nearest landmark."""
-    lengths, nearest = np.sum(landmarks**2, axis=1), []
-    for batch in batches(states):
-        nearest.append(np.min(lengths - 2 * batch @ landmarks.T, axis=1) + np.sum(batch**2, axis=1))
+    lengths = np.sum(landmarks**2, axis=1)
+    nearest = [np.min(lengths - 2 * x @ landmarks.T, axis=1) + np.sum(x**2, axis=1) for x in batches(states)]
     return np.sqrt(np.maximum(np.concatenate(nearest), 0))
 
 
@@ -38,7 +37,7 @@ class Region:
     @classmethod
     def of(cls, states: Floats) -> Self:
         """Fit to logged states, choosing the landmarks by farthest-point sampling."""
-        low, high = states.min(axis=0).astype(np.float64), states.max(axis=0).astype(np.float64)
+        low, high = np.array([states.min(axis=0), states.max(axis=0)], np.float64)
         probes = (states[:: 1 + len(states) // _PROBES] - low) / np.where(high > low, high - low, 1)
         gaps, chosen, lengths = np.full(len(probes), np.inf), list[int](), np.sum(probes**2, axis=1)
         while len(chosen) < min(_LANDMARKS, 20_000 // states.shape[1]) and gaps.max() > 1e-12:

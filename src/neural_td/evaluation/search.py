@@ -54,8 +54,8 @@ class _Search:
         The first only rescales the features. Each next one comes from the networks that were trained with the last.
         """
         transforms, scores = [normalised(self.data, np.eye(self.data.points.shape[1]))], []
-        for number in range(TRANSFORMS):
-            if not (found := self.networks(f"view {number + 1}", transforms[-1], number + 1, [choice]).get(choice)):
+        for number in range(1, TRANSFORMS + 1):
+            if not (found := self.networks(f"view {number}", transforms[-1], number, [choice]).get(choice)):
                 break
             scores.append(self.data.score(found.values))
             transforms.append(gradient_transform(self.data, found.networks))
