@@ -1,6 +1,7 @@
 """Read logged transitions. A reader yields the chunks of a table, which become `Rows` and then a `Log`."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -12,16 +13,7 @@ from neural_td.logs.log import Log
 from neural_td.logs.resets import without_resets
 from neural_td.logs.rows import Rows, gather_rows
 
-__all__ = ["Log", "pieces_of", "read_log"]
-
-
-def _folder(path: Path) -> Iterator[pd.DataFrame]:
-    """Read a folder that holds a Minari dataset or Parquet files."""
-    if data := arrays.minari_data(path):
-        return arrays.read_minari(data)
-    if not tables.parquet_parts(path):
-        raise DataError("this folder holds no Parquet files, and is no Minari dataset: it has no data/metadata.json")
-    return tables.read_parquet(path)
+__all__ = ["Log", "read_log"]
 
 
 def read_chunks(path: Path, read_arrays: arrays.Reader) -> Iterator[pd.DataFrame]:
@@ -29,7 +21,11 @@ def read_chunks(path: Path, read_arrays: arrays.Reader) -> Iterator[pd.DataFrame
     if not path.exists():
         raise DataError("there is no such file")
     if path.is_dir():
-        return _folder(path)
+        if data := arrays.minari_data(path):
+            return arrays.read_minari(data)
+        if tables.parquet_parts(path):
+            return tables.read_parquet(path)
+        raise DataError("this folder holds no Parquet files, and is no Minari dataset: it has no data/metadata.json")
     match path.suffix.lower():
         case ".csv" | ".tsv" | ".txt":
             return tables.read_csv(path)
@@ -54,6 +50,6 @@ def read_log(data: Path | pd.DataFrame | Transitions, obs: Sequence[str] = ()) -
     if isinstance(data, pd.DataFrame):
         return without_resets(gather_rows(tables.read_frame(data), obs))
     try:
-        return without_resets(gather_rows(read_chunks(data, arrays.transitions_reader(obs)), obs))
+        return without_resets(gather_rows(read_chunks(data, partial(arrays.transition_chunks, obs)), obs))
     except DataError as error:
         raise DataError(f"{data}: {error}") from None

@@ -3,7 +3,6 @@
 import math
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -71,7 +70,7 @@ def _batch_shape(arrays: dict[str, Any], states: list[str], reward: str) -> tupl
     return shape
 
 
-def _transitions(keys: list[str], load: Callable[[str], Any], obs: Sequence[str]) -> Iterator[pd.DataFrame]:
+def transition_chunks(obs: Sequence[str], keys: list[str], load: Callable[[str], Any]) -> Iterator[pd.DataFrame]:
     """Yield a file's transitions, one parallel environment after another. Only the arrays in use are loaded."""
     layout = Layout.of(keys, obs)
     arrays = {keys[place]: load(keys[place]) for place in layout.used}
@@ -92,23 +91,13 @@ def _transitions(keys: list[str], load: Callable[[str], Any], obs: Sequence[str]
         yield from _chunks(ignored | own, steps, env=env)
 
 
-def transitions_reader(obs: Sequence[str]) -> Reader:
-    """A reader of whole transitions. `obs` names the state's arrays, or is empty."""
-    return partial(_transitions, obs=obs)
-
-
-def states_reader(choose: Callable[[list[str]], list[str]]) -> Reader:
-    """A reader of states alone, from the arrays that `choose` picks among a file's keys."""
-
-    def read(keys: list[str], load: Callable[[str], Any]) -> Iterator[pd.DataFrame]:
-        arrays = {key: np.atleast_1d(load(key)) for key in choose(keys)}
-        rows = len(next(iter(arrays.values())))
-        for key, array in arrays.items():
-            if array.ndim > 2 or len(array) != rows:
-                raise DataError(f"{key} has shape {array.shape}. Give a row of numbers for each of {rows:,} states.")
-        return _chunks(arrays, rows)
-
-    return read
+def state_chunks(arrays: dict[str, Any]) -> Iterator[pd.DataFrame]:
+    """Check that the arrays have a row for each state, and return them as chunks."""
+    rows = len(next(iter(arrays.values())))
+    for key, array in arrays.items():
+        if array.ndim > 2 or len(array) != rows:
+            raise DataError(f"{key} has shape {array.shape}. Give a row of numbers for each of {rows:,} states.")
+    return _chunks(arrays, rows)
 
 
 def read_npz(path: Path, read: Reader) -> Iterator[pd.DataFrame]:
@@ -118,11 +107,8 @@ def read_npz(path: Path, read: Reader) -> Iterator[pd.DataFrame]:
         try:
             return stored[key]
         except ValueError as error:
-            raise DataError(
-                f"{key} holds Python objects, and must be one array of numbers. {EXPORT}"
-                if "pickle" in str(error)
-                else error
-            ) from None
+            pickled = f"{key} holds Python objects, and must be one array of numbers. {EXPORT}"
+            raise DataError(pickled if "pickle" in str(error) else error) from None
 
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file) as stored:

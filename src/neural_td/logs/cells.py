@@ -114,17 +114,14 @@ class Cells:
     def states(self, column: pd.Series) -> Floats:
         """Parse a column of numbers or lists, in which every entry must be present and finite."""
         table = self._table(column)
+        if (usable := np.abs(table) <= LARGEST).all():
+            return table
+        repeated = (_as_text(column) == column.name).to_numpy(bool)
+        _reject(column, repeated, "That repeats the header. Keep only the first.")
         cell = column.iloc[0]
         packed = isinstance(cell, bytes) or (isinstance(cell, str) and cell.startswith("BCJNG"))  # LZ4, in Base64
         remedy = "That is a packed pickle. With RLlib, set output_compress_columns=[]." if packed else _NUMBER_ADVICE
-        if not (usable := np.abs(table) <= LARGEST).all():
-            _reject(
-                column,
-                (_as_text(column) == column.name).to_numpy(bool),
-                "That repeats the header. Keep only the first.",
-            )
-        _reject(column, np.logical_not(usable.all(axis=1)), remedy)
-        return table
+        raise DataError(cell_error(column, np.logical_not(usable.all(axis=1)), remedy))
 
     def next_states(self, column: pd.Series, terminated: Flags) -> Floats:
         """Parse a column of next states, with NaN where one is missing. After a termination any value is accepted."""

@@ -4,7 +4,6 @@ import numpy as np
 
 from neural_td.core.arrays import Flags, Floats, Indices
 from neural_td.logs.log import Log
-from neural_td.logs.rows import Rows
 
 # It takes this many episodes of one length to suggest a time limit.
 _MIN_EPISODES = 5
@@ -57,7 +56,7 @@ def _shuffled_rows(log: Log, steps: Floats) -> str | None:
     )
 
 
-def _misplaced_flags(log: Log, rows: Rows) -> str | None:
+def _misplaced_flags(log: Log) -> str | None:
     """Warn if `terminated` seems to be on the wrong rows: episodes are one row long, or go on after it."""
     last_rows = log.ends[log.terminated[log.ends - 1]] - 1
     if len(last_rows) < _MIN_EPISODES or log.terminated.all():
@@ -65,9 +64,9 @@ def _misplaced_flags(log: Log, rows: Rows) -> str | None:
     advice = "terminated must be true in the row whose step ends the task, and in no other, or the values are wrong."
     if np.mean(np.isin(last_rows, log.starts)) > 0.75:
         return f"Nearly every episode that terminates is one row long. {advice}"
-    inner = last_rows[last_rows + 1 < len(log)]
-    if rows.episodes is not None and len(np.unique(rows.episodes)) >= len(inner) / 2:
-        goes_on = rows.episodes[log.order[inner]] == rows.episodes[log.order[inner + 1]]
+    inner, ids = last_rows[last_rows + 1 < len(log)], log.source.episodes
+    if ids is not None and len(np.unique(ids)) >= len(inner) / 2:
+        goes_on = ids[log.order[inner]] == ids[log.order[inner + 1]]
         if goes_on.mean() > 0.5:
             found = f"{goes_on.sum():,} episodes go on after a row that is marked as terminated."
             return f"{found} Check the rows' order; {advice}"
@@ -85,13 +84,13 @@ def _rewards_on_arrival(log: Log) -> str | None:
     )
 
 
-def warnings_about(log: Log, rows: Rows) -> list[str]:
+def warnings_about(log: Log) -> list[str]:
     """The messages of all the warnings that apply to a log."""
     if not log.ordered:
         return ["The rows do not lead into each other, so there are no returns, and a reset among them may go unseen."]
     steps = step_lengths(log.states, log.next_states, np.arange(len(log)))
-    found = [_timeouts_marked_terminal(log), None if rows.truncated.any() else _unmarked_limit(log, steps)]
-    found.append(_misplaced_flags(log, rows))
-    if rows.next_states is None:
+    unmarked = None if log.source.truncated.any() else _unmarked_limit(log, steps)
+    found = [_timeouts_marked_terminal(log), unmarked, _misplaced_flags(log)]
+    if log.source.next_states is None:
         found += [_shuffled_rows(log, steps), _rewards_on_arrival(log)]
     return [each for each in found if each]

@@ -140,9 +140,7 @@ class Layout:
     def unpaired_next(self) -> list[str]:
         """The ignored columns for the next step that have no column for this step."""
         names = list(map(canonical, self.names))
-        stems = {
-            name: canonical(name).removeprefix("next_") for name in self.ignored if canonical(name).startswith("next_")
-        }
+        stems = {name: canonical(name).removeprefix("next_") for name in self.ignored}
         return [name for name, stem in stems.items() if stem not in names and not re.fullmatch(_NO_STATE, stem)]
 
     def __str__(self) -> str:

@@ -8,9 +8,6 @@ Leaving out a true transition costs little, as long as what is left out does not
 is not clear, rows are left out.
 """
 
-from dataclasses import dataclass
-from functools import cached_property
-
 import numpy as np
 import pandas as pd
 
@@ -31,22 +28,12 @@ def _isin(values: Floats, others: Floats) -> Flags:
     return np.array(pd.Series(values).isin(others))
 
 
-@dataclass(frozen=True)
 class _Boundaries:
-    """The ends of a log's episodes, and the tests that locate the resets around them."""
+    """The tests that locate the resets around `ends`, the last rows of a log's episodes."""
 
-    rows: Rows
-    next_states: Floats
-    following: Indices
-    ends: Flags  # the last rows of episodes
-
-    @cached_property
-    def _here(self) -> Floats:
-        return state_hashes(self.rows.states)
-
-    @cached_property
-    def _there(self) -> Floats:
-        return state_hashes(self.next_states)
+    def __init__(self, rows: Rows, next_states: Floats, following: Indices, ends: Flags) -> None:
+        self.rows, self.next_states, self.following, self.ends = rows, next_states, following, ends
+        self._here, self._there = state_hashes(rows.states), state_hashes(next_states)
 
     def linked_rows(self) -> tuple[Flags, Flags]:
         """Flag the episodes' last rows that lead into another row, and the rows that they lead into."""
@@ -134,7 +121,9 @@ def without_resets(rows: Rows) -> Log:
     before, after = boundaries.linked_rows()
     in_before, in_after = boundaries.reset_rows(before, after)
     crossing, own_rows = before & in_before & ~rows.terminated, after & in_after & (rows.rewards == 0)
+    lacking = missing
     if rows.next_states is None:
+        lacking = missing | rows.terminated
         missing, crossing = missing | crossing, np.zeros(len(rows), bool)
     reasons = {
         "they hold only zeros, as the unfilled end of a buffer does": unfilled,
@@ -154,12 +143,9 @@ def without_resets(rows: Rows) -> Log:
 
     after_the_end = np.zeros(len(rows), bool)
     after_the_end[following[rows.terminated & (following >= 0)]] = True
-    lacking = np.isnan(next_states).any(axis=1)
-    if rows.next_states is None:
-        lacking |= rows.terminated
     if lacking.any():  # such a row is kept only after a termination, where any state will do
         next_states[lacking] = rows.states[lacking]
     cut = rows.truncated | ((following >= 0) & left_out[following])
     log = Log(rows, next_states, cut, groups, kept=~left_out, post_terminal=own_rows & after_the_end)
-    rows.warnings += diagnostics.warnings_about(log, rows)
+    rows.warnings += diagnostics.warnings_about(log)
     return log

@@ -1,6 +1,6 @@
 """Read states without rewards, matched by name to a model's features, for prediction."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -88,11 +88,12 @@ def named_states(table: Any, features: Sequence[str]) -> tuple[Floats, bool]:
 def read_states(path: Path, features: Sequence[str], obs: Sequence[str]) -> tuple[Floats, pd.DataFrame]:
     """Read the states in a file or folder, with each row's location, as `states_of` does."""
 
-    def state_arrays(keys: list[str]) -> list[str]:
+    def read_arrays(keys: list[str], load: Any) -> Iterator[pd.DataFrame]:
         header = list(map(canonical, keys))
-        return [keys[header.index(name)] for name in _columns(header, features, obs)]
+        chosen = [keys[header.index(name)] for name in _columns(header, features, obs)]
+        return arrays.state_chunks({key: np.atleast_1d(load(key)) for key in chosen})
 
     try:
-        return states_of(read_chunks(path, arrays.states_reader(state_arrays)), features, obs)
+        return states_of(read_chunks(path, read_arrays), features, obs)
     except DataError as error:
         raise DataError(f"{path}: {error}") from None

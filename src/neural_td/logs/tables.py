@@ -28,14 +28,12 @@ def read_csv(path: Path) -> Iterator[pd.DataFrame]:
     """Read a text table that is separated by commas, semicolons or tabs, skipping comments before its header."""
     # Only names and numbers are read, so a stray byte in some other column does no harm.
     with path.open(encoding="utf-8-sig", errors="replace") as file:
-        header, line = "", 0
-        while (header := file.readline()) and (
-            not header.strip(" \t\n,;") or header.lower().startswith(("sep=", "# "))
-        ):
-            line += 1
+        header, first = file.readline(), 1
+        while header and (not header.strip(" \t\n,;") or header.lower().startswith(("sep=", "# "))):
+            header, first = file.readline(), first + 1
         if not header or "\0" in header:
             raise DataError("the file is empty" if not header else "the file is not UTF-8 text. Save it as CSV UTF-8.")
-        separator, first = max(",;\t", key=header.count), line + 1
+        separator = max(",;\t", key=header.count)
         names, line = next(csv.reader([header], delimiter=separator, skipinitialspace=True)), first
         ids = {place: str for place, name in enumerate(names) if canonical(name) in ROLES["episode"] + ROLES["env"]}
         # Where a comma may mark decimals, the numbers are read as text, so that their marks can be compared.
@@ -43,8 +41,7 @@ def read_csv(path: Path) -> Iterator[pd.DataFrame]:
         options = {"sep": separator, "skip_blank_lines": False, "skipinitialspace": True, "index_col": False}
         reading = {"low_memory": False, "chunksize": CHUNK_ROWS}
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("error", pd.errors.ParserWarning)  # it would drop the extra fields
+            with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):  # or it drops extra fields
                 for chunk in pd.read_csv(file, names=range(len(names)), **types, **options, **reading):
                     yield numbered(chunk.set_axis(names, axis=1), line, "line", decimal_comma=separator != ",")
                     line += len(chunk)
