@@ -48,19 +48,15 @@ class Agreement:
 
 
 def _provenance(folder: Path) -> dict[str, Any]:
-    """Read a study's provenance, less the files that a published copy leaves out."""
+    """Read a study's provenance. Its `artifacts` lack what a published copy leaves out, but `tables` names all."""
     try:
         provenance = read_json(folder / PROVENANCE)
         check_version(folder / PROVENANCE, provenance)
     except (OSError, ValueError, KeyError):
         raise StudyError(f"{folder} is not a finished study: it has no readable {PROVENANCE}.") from None
-    left_out = provenance.get("left_out", ())
-    return provenance | {"artifacts": {k: v for k, v in provenance["artifacts"].items() if k not in left_out}}
-
-
-def _recorded_tables(folder: Path) -> set[str]:
-    """Return the names of all tables that a study wrote, even those that a published copy leaves out."""
-    return {name for name in read_json(folder / PROVENANCE)["artifacts"] if name.startswith("tables/")}
+    written, left_out = provenance["artifacts"], provenance.get("left_out", ())
+    present = {name: record for name, record in written.items() if name not in left_out}
+    return provenance | {"artifacts": present, "tables": {name for name in written if name.startswith("tables/")}}
 
 
 def faults(folder: Path) -> Iterator[str]:
@@ -78,10 +74,8 @@ def faults(folder: Path) -> Iterator[str]:
 
 def _p_values(rows: pd.DataFrame, column: str, seeds: int) -> np.ndarray:
     """Welch's two-sided tests of equal means, with standard errors read from the intervals."""
-    sides = {
-        side: rows[[name + side for name in (column, "ci_low", "ci_high")]].to_numpy(float).T for side in ("", "'")
-    }
-    samples = []
+    names, samples = pd.Index([column, "ci_low", "ci_high"]), []
+    sides = {side: rows[names + side].to_numpy(float).T for side in ("", "'")}
     with np.errstate(all="ignore"):
         # An interval that was taken in logarithms is symmetric there.
         in_logs = [(low > 0) & np.isclose(low * high, mean**2, 1e-5, 0) for mean, low, high in sides.values()]
@@ -199,7 +193,7 @@ def compare_studies(one: Path, other: Path) -> Agreement:
     incidental = _INCIDENTAL + _POLICY_KEYS if over_policies else _INCIDENTAL
     settings = list(_changed_settings(studies[0].model_dump(), studies[1].model_dump(), incidental))
     same_format = first["format_version"] == second["format_version"]
-    lacking = sorted(_recorded_tables(one) ^ _recorded_tables(other)) if same_format and not settings else []
+    lacking = sorted(first["tables"] ^ second["tables"]) if same_format and not settings else []
     if not changed and not settings and not lacking:
         return Agreement("identical", [f"{len(shared)} tables and figures have the same bytes"])
     tables = [name for name in changed if name.endswith((".csv", ".parquet")) and name not in _NOT_COMPARED]

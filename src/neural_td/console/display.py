@@ -6,7 +6,7 @@ import time
 from rich.console import Console, Group
 from rich.live import Live
 from rich.progress_bar import ProgressBar
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from neural_td.analysis.wording import counted
@@ -68,11 +68,8 @@ class Display:
 
     def _bars(self) -> Group:
         """One frame of the terminal's display: a bar for each stage, and the times."""
-        table = Table.grid(padding=(0, 2), expand=True)
-        table.add_column(no_wrap=True)
-        table.add_column()
-        table.add_column(justify="right", no_wrap=True)
-        table.add_column(ratio=1, no_wrap=True, overflow="ellipsis")
+        counts, notes = Column(justify="right", no_wrap=True), Column(ratio=1, no_wrap=True)
+        table = Table.grid(Column(no_wrap=True), Column(), counts, notes, padding=(0, 2), expand=True)
         for stage, jobs in self._schedule.by_stage().items():
             # A bar measures work, since one job may take a hundred times as long as the next.
             work, done = [job.seconds for job in jobs], [job.seconds for job in jobs if job.state == "done"]

@@ -19,7 +19,7 @@ def _timed(schedule: Schedule) -> list[ScheduledJob]:
     done = sorted((job for job in schedule.jobs.values() if job.state == "done"), key=lambda job: job.started)
     # The first TD job on each core may have waited for the kernel to compile, which dwarfs a short job.
     first = [job for job in done if job.stage == "TD runs"][: schedule.slots]
-    return [job for job in done if job.seconds > _COMPILE_SECONDS or not any(job is each for each in first)]
+    return [job for job in done if job.seconds > _COMPILE_SECONDS or job not in first]
 
 
 def seconds_left(schedule: Schedule, now: float) -> float:

@@ -18,12 +18,7 @@ _STAGE_OF_RULE = {
 }
 
 
-def stage_of(rule: str) -> str | None:
-    """The stage that a rule's jobs count under, or None for a rule that takes no time, such as a target's."""
-    return "figures" if rule.endswith("_figures") else _STAGE_OF_RULE.get(rule)
-
-
-@dataclass
+@dataclass(eq=False)
 class ScheduledJob:
     """One of Snakemake's jobs, and how far it has got."""
 
@@ -38,7 +33,8 @@ class ScheduledJob:
 
     @property
     def stage(self) -> str | None:
-        return stage_of(self.rule)
+        """The stage that the job counts under, or None for a rule that takes no time, such as a target's."""
+        return "figures" if self.rule.endswith("_figures") else _STAGE_OF_RULE.get(self.rule)
 
 
 @dataclass

@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -81,15 +82,14 @@ def gpu_slot(names: list[str], folder: Path) -> Iterator[int]:
     """
     folder.mkdir(parents=True, exist_ok=True)
     while True:
-        for number in range(JOBS_PER_GPU):
-            for index, gpu in enumerate(names):
-                try:
-                    lock = FileLock(folder / f"{gpu}.{number}").acquire(blocking=False)
-                except Timeout:
-                    continue
-                with lock:
-                    yield index
-                return
+        for number, (index, gpu) in product(range(JOBS_PER_GPU), enumerate(names)):
+            try:
+                lock = FileLock(folder / f"{gpu}.{number}").acquire(blocking=False)
+            except Timeout:
+                continue
+            with lock:
+                yield index
+            return
         time.sleep(0.2)
 
 
