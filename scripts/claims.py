@@ -8,6 +8,7 @@ from neural_td.analysis.claims import COLUMNS, judged
 from neural_td.analysis.latex import claims_latex, comparison_latex
 from neural_td.analysis.results import Results
 from neural_td.analysis.storage import write_table
+from neural_td.errors import StudyError
 from neural_td.experiments import parts
 from neural_td.files import write_text
 from neural_td.pipeline.stage import run_stage
@@ -22,6 +23,8 @@ def main(folder: str) -> None:
             for key, claim in module.CLAIMS.items():
                 rows.append(judged(claim, results) | {"chapter": chapter, "id": key})
     claims = pd.DataFrame(rows, columns=COLUMNS)
+    for key in claims["id"][claims["id"].duplicated()]:
+        raise StudyError(f"two experiments have a claim with the id {key!r}. Rename one in its CLAIMS.")
     write_table(out / "claims.csv", claims)
     write_text(out / "claims.tex", claims_latex(claims))
     write_text(out / "comparison.tex", comparison_latex(results))

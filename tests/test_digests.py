@@ -88,3 +88,21 @@ def test_a_job_fails_if_its_files_were_edited_before_it_or_while_it_ran(tmp_path
 def test_the_long_stages_reach_no_reader_of_logs_and_no_figure(script):
     folders = {path.parent.name for path in reached_from(ROOT / "scripts" / f"{script}.py")}
     assert not folders & {"logs", "analysis", "report", "evaluation"}
+
+
+@pytest.mark.parametrize(
+    ("line", "helper"),
+    [
+        ("from lab.parts import *", "lab/parts/scale.py"),
+        ("import importlib\nimportlib.import_module('lab.helper')", "lab/helper.py"),
+        ("from importlib import import_module\nimport_module('.helper', __package__)", "lab/helper.py"),
+        ("sys.path.insert(0, str(Path(__file__).parent / 'vendor'))\nimport vendored", "lab/vendor/vendored.py"),
+        ("sys.path.append('../outside')\nimport vendored", "outside/vendored.py"),
+    ],
+)
+def test_less_direct_imports_are_followed(tmp_path, monkeypatch, line, helper):
+    written(tmp_path, "lab/__init__.py", "")
+    written(tmp_path, "lab/parts/__init__.py", "__all__ = ['scale']")
+    wanted, method = written(tmp_path, helper, "C = 1"), written(tmp_path, "lab/method.py", line)
+    monkeypatch.syspath_prepend(tmp_path)
+    assert wanted in reached_from(method)

@@ -67,34 +67,54 @@ def _installed_as(path: Path) -> str | None:
     return found and found[1]
 
 
+def _strings(node: ast.AST) -> list[str]:
+    return [each.value for each in ast.walk(node) if isinstance(each, ast.Constant) and isinstance(each.value, str)]
+
+
 def _named_modules(tree: ast.Module, with_references: bool) -> Iterator[tuple[str, int]]:
     """Each module that some code may import, with its number of leading dots."""
     for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            for alias in node.names:
-                yield alias.name, 0
-                if not alias.asname:  # `import a.b` also binds a
-                    yield alias.name.partition(".")[0], 0
-        elif isinstance(node, ast.ImportFrom):
-            yield from ((f"{node.module or ''}.{each.name}".lstrip("."), node.level) for each in node.names)
-        elif with_references and isinstance(node, ast.Constant) and re.fullmatch(r"\w[\w.]*:\w+", str(node.value)):
-            yield str(node.value).partition(":")[0], 0  # such as an environment's entry point
+        match node:
+            case ast.Import(names):
+                for alias in names:
+                    yield alias.name, 0
+                    if not alias.asname:  # `import a.b` also binds a
+                        yield alias.name.partition(".")[0], 0
+            case ast.ImportFrom(module, names, level):
+                yield from ((f"{module or ''}.{each.name}".lstrip("."), level) for each in names)
+            case _ if not with_references:
+                pass
+            case ast.Constant(str(text)) if re.fullmatch(r"\w[\w.]*:\w+", text):  # such as an entry point
+                yield text.partition(":")[0], 0
+            case ast.Assign([ast.Name("__all__")]):  # what `import *` loads
+                yield from ((name, 1) for name in _strings(node))
+            case ast.Call(function, [ast.Constant(str(name)), *_]) if "import" in ast.unparse(function):
+                yield name.lstrip("."), len(name) - len(name.lstrip("."))
 
 
 @cache
 def _imports(path: Path) -> set[Path]:
     """The files that a file imports from this package, from its own package, and from the user's working copies."""
     tree, package, found = _tree(path), _installed_as(path), set()
+    if tree is None or package in _VERSIONED:
+        return found
     ours = path.is_relative_to(PACKAGE) or path.parent == HOME / "scripts"
-    for module, level in _named_modules(tree, not ours) if tree and package not in _VERSIONED else ():
+    for module, level in _named_modules(tree, not ours):
         top = module.partition(".")[0]
         if level:
             found |= set(module_files(module, path.parents[level - 1]))
         elif top == PACKAGE.name:
             found.add(module_files(module)[-1])  # our `__init__.py` files would reach every stage's code
         elif not ours and top not in sys.stdlib_module_names:
-            found |= {each for each in module_files(module) if _installed_as(each) in (None, package)}
+            files = module_files(module) or [x for at in _added_folders(path, tree) for x in module_files(module, at)]
+            found |= {each for each in files if _installed_as(each) in (None, package)}
     return found
+
+
+def _added_folders(path: Path, tree: ast.Module) -> list[Path]:
+    """The folders that a file may put on `sys.path`: its own and those above, and those that it names within them."""
+    names = [name for name in _strings(tree) if re.fullmatch(r"[\w./-]{1,200}", name)]
+    return [(base / name).resolve() for base in (Path.cwd(), *path.parents[:3]) for name in ("", *names)]
 
 
 def reached_from(*files: Path, within: Path | None = None) -> set[Path]:

@@ -50,7 +50,7 @@ def test_python_gives_the_published_comparisons(name):
         ntd.load_study(ROOT / "results" / name),
         read_table(ROOT / "results" / name / "tables/comparison.csv"),
     )
-    table = table.query("experiment != 'tuned' and metric in ['value_error', 'bellman_error']")
+    table = table.query("metric in ['value_error', 'bellman_error']")
     for (experiment, arm, baseline, metric), rows in table.groupby(["experiment", "arm", "baseline", "metric"]):
         keys = ["variant", "task", "depth", "width"]
         found, rows = (
@@ -88,6 +88,14 @@ def test_data_are_what_the_runs_saw(study):
     assert len(race.data("pole").training) == 300
     with pytest.raises(ValueError, match="there is no experiment 'race'"):
         study.data("pole", experiment="race")
+
+
+def test_data_have_the_step_sizes_that_ran(study):
+    swept = ntd.compare({}, study, step_schedule="linear_decay", sweep={"step_size": [0.01, 0.3]})
+    steps = swept.data("pole", experiment="sweep", variant="step_size 0.3").training.step_sizes
+    assert steps[[0, 50, 99, -1]] == pytest.approx([0.3, 0.15, 0.003, 0.003])
+    with pytest.raises(ValueError, match="there is no policy 3"):
+        study.data("pole", policy=3)
 
 
 def test_a_longer_discount_is_refused_only_if_returns_would_be_missing(study):

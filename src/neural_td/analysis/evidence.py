@@ -33,7 +33,10 @@ class Evidence:
         return [each for each in self.finished if each.cell.experiment in experiments]
 
     def compared(self, baseline: str = "constant", runs: pd.DataFrame | None = None, **wanted: Any) -> Tables:
-        """Compare the arms on the wanted rows of the study's runs, or of `runs`, cell by cell and pooled."""
+        """Make the rows of `comparison.csv` and `pooled_comparison.csv`: each arm's error ÷ that of `baseline`.
+
+        It reads `runs`, by default the study's, where each column in `wanted` has the value that is given there.
+        """
         found = pairs(where(self.runs if runs is None else runs, **wanted), self.study.swept_columns, baseline)
         return {"comparison.csv": comparison_table(found), "pooled_comparison.csv": pooled_table(found)}
 

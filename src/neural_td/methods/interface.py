@@ -75,7 +75,10 @@ class Fit(NamedTuple):
 
 
 class Parameter(NamedTuple):
-    """A method's own setting. It is positive, at most `largest`, and a whole number if its default is one."""
+    """A method's own setting. It is at most `largest`, and a whole number if its default is one.
+
+    It is above 0, unless `may_be_zero`.
+    """
 
     default: float
     may_be_zero: bool = False

@@ -4,6 +4,7 @@ import runpy
 import tempfile
 import warnings
 from collections.abc import Iterable, Mapping
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from neural_td.engines import choose_engine
 from neural_td.errors import DataError, DataWarning, StudyError
 from neural_td.experiments import catalog
 from neural_td.files import HOME, read_json
-from neural_td.notebook.studies import Study
+from neural_td.notebook.studies import Study, load_study
 from neural_td.pipeline.records import PROVENANCE, write_records
 from neural_td.pipeline.store import entry_of, link_to
 from neural_td.study.checks import check_task
@@ -109,13 +110,13 @@ def _by_name(arms: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     return written, classes
 
 
-def compare(arms: Mapping[str, Any], data: Study | None = None, **config: Any) -> Study:
+def compare(arms: Mapping[str, Any], data: Study | str | PathLike[str] | None = None, **config: Any) -> Study:
     """Run some arms beside the built-in ones, as a study would. It needs no Snakemake, and keeps no files.
 
     Args:
         arms: Each is a class, or a dict as under `arms` in a config, whose `method` may be the class itself.
-        data: An earlier study, which gives its policies, its data and the settings that you leave out, though not its
-            arms or its sweep. Without it, `tasks` are trained and collected here.
+        data: An earlier study or its folder. It gives its policies, its data and the settings that you leave out, but
+            not its arms or its sweep. Without it, `tasks` are trained and collected here.
         **config: Config keys, `sweep` and `race` among them. The other chapters are left out.
 
     Returns:
@@ -123,6 +124,7 @@ def compare(arms: Mapping[str, Any], data: Study | None = None, **config: Any) -
     """
     written, classes = _by_name(arms)
     base: dict[str, Any] = {"study": "python"}
+    data = load_study(data) if isinstance(data, str | PathLike) else data
     if data is not None:
         for key in set(config) & set(_OF_THE_DATA):
             raise DataError(f"{key} would need other data. Leave out either it or data.")

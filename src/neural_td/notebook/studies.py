@@ -16,10 +16,12 @@ from neural_td.analysis.results import stored_config, where
 from neural_td.analysis.storage import read_table
 from neural_td.config.fields import nearest
 from neural_td.core.arrays import Floats
+from neural_td.core.sampling import schedule
 from neural_td.core.settings import Objective
 from neural_td.core.transitions import Transitions
 from neural_td.errors import DataError
 from neural_td.experiments import catalog
+from neural_td.experiments.step_grid.tables import at_chosen_steps
 from neural_td.files import writing_together
 from neural_td.methods.interface import Samples
 from neural_td.pipeline.store import LINKED, entry_of, files_beside
@@ -32,7 +34,8 @@ class Data:
     """One policy's data, scaled as an experiment's runs saw them.
 
     Attributes:
-        training: The rows that the runs drew from, in order.
+        training: The rows that the runs drew from, in order. Their `step_sizes` are those of the first such run in
+            `runs`, whose last one goes on past its end.
         held_out: The transitions on which errors were measured.
         true_values: The true value of each of `held_out.states`. NaN if the task has none.
         weights: How much each held-out row counts in an error.
@@ -105,10 +108,15 @@ class Study:
             A row for each cell, as in `comparison.csv`: the `ratio`, its interval, `p_holm` and the `outcome`.
         """
         experiment, baseline = experiment or self._config.chapters[0], baseline or self._config.baseline
-        _check_known("experiment", experiment, self.runs["experiment"])
+        runs = upgraded_runs(self.runs, self._table)
+        if self._config.robustness.enabled:
+            runs = pd.concat([runs, at_chosen_steps(runs, self._table("tuning.csv"), self._config)])
+        _check_known("experiment", experiment, runs["experiment"])
         _check_known("metric", metric, (name for name in COMPARED_METRICS if name in self.runs))
-        runs = where(upgraded_runs(self.runs, self._table), experiment=experiment)
-        if (variant := catalog.EXPERIMENTS[experiment].reported_variant if variant is None else variant) is not None:
+        runs = where(runs, experiment=experiment)
+        if variant is None and experiment in catalog.EXPERIMENTS:
+            variant = catalog.EXPERIMENTS[experiment].reported_variant
+        if variant is not None:
             _check_known("variant", variant, runs["variant"])
             runs = where(runs, variant=variant)
         for name in (arm, baseline):
@@ -142,10 +150,13 @@ class Study:
         run = config.all_tasks[task].model_dump(include={"held_out_steps"}) | runs.iloc[0].dropna().to_dict()
         objective = {each.name: run[each.name] for each in fields(Objective) if each.name in run}
         objective["path_steps"] = int(run.get("path_steps", 0)) or None
-        name = Source(task, run["stochastic"]).trajectories(config.first_policy if policy is None else policy)
+        _check_known("policy", policy := config.first_policy if policy is None else policy, config.policy_numbers)
+        name = Source(task, run["stochastic"]).trajectories(policy)
         prepared = TaskData(entry_of(self._folder / "trajectories" / f"{name}.json")).prepared(Objective(**objective))
         path, test = prepared.problem.data, prepared.held_out
-        training = Samples(path, slice(None), prepared.ends, np.full(len(path), config.step_size))
+        steps = np.arange(len(path)).clip(max=run["steps"] - 1)
+        step_sizes = schedule(run["step_schedule"], run["step_size"], run["steps"])(steps)
+        training = Samples(path, slice(None), prepared.ends, step_sizes)
         held_out = Transitions(test.states[test.first], test.rewards, test.states[test.second], 1 - test.continues)
         return Data(training, held_out, test.values, test.weights, run["gamma"], prepared.scaler.scale)
 
@@ -169,11 +180,19 @@ class Study:
         if folder.resolve().is_relative_to(self._folder):
             raise DataError(f"{folder} lies in the study itself. Choose another folder.")
         self._finish()
+        links = {
+            x.relative_to(self._folder): entry_of(x)
+            for part in LINKED
+            for x in self._folder.glob(f"{part}/**/*.json")
+            if ".files/" not in x.as_posix()
+        }
         with writing_together(folder) as scratch:
             skipped = shutil.ignore_patterns(".*", "*.files")
             shutil.copytree(self._folder, scratch, ignore=skipped, dirs_exist_ok=True)
-            for copy in [path for part in LINKED for path in scratch.glob(f"{part}/**/*.json")]:
-                shutil.copytree(entry_of(self._folder / copy.relative_to(scratch)), files_beside(copy), ignore=skipped)
+            for link, entry in links.items():
+                shutil.copytree(entry, files_beside(scratch / link), ignore=skipped)
+            for part in (*LINKED, "logs", "benchmarks"):  # so that the replaced study's do not stay
+                (scratch / part).mkdir(exist_ok=True)
 
 
 def load_study(folder: str | PathLike[str]) -> Study:

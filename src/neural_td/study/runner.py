@@ -21,7 +21,7 @@ from neural_td.study.tuning import powers, tune
 
 
 def _for_tuning(setting: Setting, policy: int) -> Setting:
-    """The setting on a seed and episodes that are not reported. Settings that differ in nothing else share it."""
+    """Make the setting of a tuning trial: one run, with a seed and test episodes that no reported run uses."""
     unreported = setting.changed(split="validation", log_every=setting.objective.steps, step_factor=1.0)
     seed = TUNING_SEED_OFFSET + setting.replicates.seeds_on(policy)[0]
     return unreported.changed(keep_values=False, timed=False).alone(seed, policy)

@@ -15,7 +15,7 @@ _NOTHING_LEARNED = Untested("on no task does every width beat a flat prediction"
 
 
 def _ratios(results: Results, **wanted: object) -> pd.DataFrame:
-    """The wanted rows of `long_ratios.csv`, on the tasks whose values were learned."""
+    """Read the paired ratios between widths from `long_ratios.csv`, on the tasks whose values were learned."""
     return results.table("long_ratios.csv", learned=True, **wanted)
 
 
