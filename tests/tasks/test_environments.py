@@ -94,7 +94,7 @@ def test_sb3_learns_on_spaces_that_do_not_start_at_zero(tmp_path):
     ],
 )
 def test_other_observations_are_flattened(tmp_path, task, features):
-    assert collected(tmp_path, **task)[0].states.shape[1] == plan(**task).features["t"] == features
+    assert collected(tmp_path, **task)[0].states.shape[1] == plan(**task).tasks["t"].features == features
 
 
 @pytest.mark.parametrize(
