@@ -6,11 +6,13 @@ tasks:
   cartpole:
     path_steps: 4000
     held_out_steps: 256
+    held_out_episodes: 50
   acrobot: # a DQN policy that has barely begun to learn
     time_limit: 100
     policy: {timesteps: 600, threshold: null}
     path_steps: 4000
     held_out_steps: 256
+    held_out_episodes: 50
 
 steps: 400
 log_every: 20

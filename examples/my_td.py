@@ -21,7 +21,7 @@ class Td0:
             (0.5 * (target - self.net(rows.states[i])) ** 2).backward()
             with torch.no_grad():
                 for weight in self.net.parameters():
-                    weight -= rows.step_sizes[i] * weight.grad
+                    weight -= rows.step_sizes[i] * rows.ratios[i] * weight.grad
 
     def value(self, states: NDArray) -> NDArray:
         return self.net(states).detach().numpy()
@@ -43,6 +43,7 @@ class TdLambda:
                 td_error = rows.rewards[i] + self.gamma * next_value - value
                 for weight, trace, gradient in zip(self.net.parameters(), self.traces, gradients, strict=True):
                     trace += gradient
+                    trace *= rows.ratios[i]
                     weight += rows.step_sizes[i] * td_error * trace
                     trace *= 0 if rows.ends[i] else self.gamma * self.lam
 

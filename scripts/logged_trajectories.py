@@ -9,7 +9,7 @@ from neural_td.files import read_json
 from neural_td.logs.splitting import split_log
 from neural_td.pipeline.stage import run_stage
 from neural_td.pipeline.store import provide
-from neural_td.tasks.collection import Collection
+from neural_td.tasks.sizes import Collection
 
 
 def main(task: str, policy: str, collection: dict[str, Any], store: str, link: str, inputs: Any = None) -> None:

@@ -12,9 +12,10 @@ from neural_td.pipeline.store import entry_of, provide
 
 def gather(task: str, policy: Path, collection: dict[str, Any], folder: Path) -> dict[str, Any]:
     # Imported here, since stored trajectories need no gymnasium.
-    from neural_td.tasks.collection import Collection, collect
+    from neural_td.tasks.collection import collect
     from neural_td.tasks.environments import Environment
     from neural_td.tasks.preparation import stored_actor
+    from neural_td.tasks.sizes import Collection
 
     plan, settings = Collection(**collection), read_json(policy)["settings"]
     actor = stored_actor(settings, entry_of(policy), plan.stochastic)
@@ -24,6 +25,7 @@ def gather(task: str, policy: Path, collection: dict[str, Any], folder: Path) ->
 def main(task: str, policy: str, collection: dict[str, Any], store: str, link: str, inputs: Any = None) -> None:
     record = read_json(Path(policy))
     code = code_digest(PACKAGE / "tasks/collection.py", within=PACKAGE / "tasks")
+    code += code_digest(PACKAGE / "core/moves.py")
     settings = {"policy": {key: record[key] for key in ("settings", "files")}, "collection": collection, "code": code}
     provide(Path(store) / "trajectories", settings, partial(gather, task, Path(policy), collection), Path(link), inputs)
 

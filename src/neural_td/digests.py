@@ -95,7 +95,7 @@ def _named_modules(tree: ast.Module, with_references: bool) -> Iterator[tuple[st
 @cache
 def _imports(path: Path) -> set[Path]:
     """The files that a file imports from this package, from its own package, and from the user's working copies."""
-    tree, package, found = _tree(path), _installed_as(path), set()
+    tree, package, found = _tree(path), _installed_as(path), set[Path]()
     if tree is None or package in _VERSIONED:
         return found
     ours = path.is_relative_to(PACKAGE) or path.parent == HOME / "scripts"

@@ -16,6 +16,8 @@ from neural_td.errors import StudyError, one_line
 from neural_td.files import PACKAGE, importing_from_here
 
 _MOST_FRAMES = 4
+_GIVEN_IN = "python.object"
+_GIVEN: dict[str, Any] = {}
 _LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 
 
@@ -55,13 +57,33 @@ def imported(module: str) -> Any:
         raise raised_in(f"importing {module}", error) from None
 
 
+def given(thing: Any) -> str:
+    """Give a Python object a `module:name`, under which this process finds it."""
+    name = getattr(thing, "__name__", type(thing).__name__).strip("<>")
+    _GIVEN[reference := f"{_GIVEN_IN}{len(_GIVEN)}:{name}"] = thing
+    return reference
+
+
+def was_given(reference: str) -> bool:
+    """Whether a reference is to an object that `given` named, here or in another process, and so has no files."""
+    return reference.startswith(_GIVEN_IN)
+
+
+def found(reference: str) -> Any:
+    """Import what `module:name` or `module.name` refers to."""
+    module, _, name = reference.rpartition(":" if ":" in reference else ".")
+    if was_given(reference) and reference not in _GIVEN:
+        raise StudyError(f"{name} was a Python object in another process. Give it again, under tasks")
+    if (thing := _GIVEN[reference] if reference in _GIVEN else getattr(imported(module), name, None)) is None:
+        raise StudyError(f"{module} has no function or class {name!r}")
+    return thing
+
+
 def named(reference: str) -> Any:
     """Import the function or class that `module:name` or `module.name` refers to."""
-    module, _, name = reference.rpartition(":" if ":" in reference else ".")
-    found = getattr(imported(module), name, None)
-    if not callable(found):
-        raise StudyError(f"{module} has no function or class {name!r}")
-    return found
+    if not callable(thing := found(reference)):
+        raise StudyError(f"{reference} is no function or class")
+    return thing
 
 
 @contextmanager

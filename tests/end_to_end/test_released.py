@@ -42,6 +42,10 @@ def test_a_program_that_uses_every_documented_name_gets_its_numbers(project):
     printed, errors = process.communicate()
     assert process.returncode == 0, errors
     found, expected = json.loads(printed.splitlines()[-1]), json.loads((project.fixtures / "numbers.json").read_text())
+    if "fresh data" in expected["exact"]:  # that release scored this noisy task on one return, and counted its noise
+        *errors, rows, path = expected["exact"]["fresh data"]
+        assert found["exact"]["fresh data"][:-2] == pytest.approx(errors, rel=0.3)
+        expected["exact"]["fresh data"] = [*found["exact"]["fresh data"][:-2], rows, path]
     # Another processor rounds differently. That can tip `evaluate` to other settings, on values from 0 to 1.
     for kind, within in {"exact": {"rtol": 1e-4, "atol": 1e-6}, "learned": {"atol": 0.06}}.items():
         assert found[kind].keys() == expected[kind].keys()
@@ -67,6 +71,15 @@ def test_every_config_key_means_what_it_meant(project):
 
     resolved = json.loads((project.results("released") / "config.json").read_text())["config"]
     assert_kept(resolved, load_config(None, [project.config[1]], {}).model_dump())
+
+
+def test_a_stored_study_keeps_the_truth_that_it_was_scored_on(project):
+    study = ntd.load_study(project.results("released"))
+    kinds = study.compare("constant", "decaying").groupby("task")["truth"].first()
+    assert {"single return", "logged return"} & set(kinds) and not {"exact", "repeated returns"} & set(kinds)
+    for task, kind in kinds.items():
+        data = study.data(task)
+        assert (data.truth, data.noise) == (kind, 0)
 
 
 def test_a_study_is_verified(project):

@@ -34,7 +34,7 @@ def _written(rough):
     for policy in range(POLICIES):
         link = root / "trajectories" / f"{Source('corridor', False).trajectories(policy)}.json"
         files_beside(link).mkdir(parents=True)
-        (files_beside(link) / RECORD).touch()
+        (files_beside(link) / RECORD).write_text('{"settings": {}, "facts": {"noisy": false}}')
         rng = np.random.default_rng(policy)
         for split, count in {"training": 30, "held_out": 10, "validation": 10}.items():
             episodes = [_episode(rng, 0.1 + 0.002 * policy, rough) for _ in range(count)]

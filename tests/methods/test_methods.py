@@ -205,9 +205,9 @@ def test_what_a_method_does_wrong_is_named_with_its_line():
 def test_each_method_measures_just_what_it_says(name):
     curves = run(method=name).curves
     found = {metric for metric in METRICS if np.isfinite(curves[metric][:, -1]).all()}
-    assert found | {"distance_ratio"} == {metric for metric in METRICS if SHIPPED[name].measures(metric)} | {
-        "distance_ratio"
-    }
+    assert found | {"distance_ratio"} == {
+        metric for metric in METRICS if SHIPPED[name].measures(metric) and not METRICS[metric].needs_projection
+    } | {"distance_ratio"}
 
 
 def test_the_papers_method_can_be_named():

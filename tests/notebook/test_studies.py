@@ -17,16 +17,18 @@ POLE = {"env_id": "CartPole-v1", "policy": "random", "path_steps": 400, "held_ou
 
 
 class Lasting(gymnasium.Env):
-    """Each step pays 1, and ends the episode with chance 0.001."""
+    """Each step pays 1, and ends the episode with chance 0.001. All of that is drawn at the reset."""
 
     observation_space, action_space = gymnasium.spaces.Box(-9, 9, (1,)), gymnasium.spaces.Discrete(2)
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
-        return np.float32([self.np_random.random()]), {}
+        self.left = self.np_random.geometric(0.001)
+        return np.float32([0]), {}
 
     def step(self, action):
-        return np.float32([self.np_random.random()]), 1.0, bool(self.np_random.random() < 0.001), False, {}
+        self.left -= 1
+        return np.float32([self.left % 2]), 1.0, not self.left, False, {}
 
 
 gymnasium.register("Lasting-v0", entry_point=Lasting)
@@ -72,7 +74,7 @@ def test_any_two_arms_are_compared(study):
 
 
 def error_of_zero(data):
-    return np.sqrt(data.weights @ data.true_values**2) / data.scale
+    return np.sqrt(data.weights @ data.true_values**2 - data.noise) / data.scale
 
 
 def test_data_are_what_the_runs_saw(study):

@@ -16,7 +16,7 @@ UNKNOWN = Interval(np.nan, np.nan, np.nan)
 # The columns of `claims.csv`.
 COLUMNS = [
     *("claim", "source", "statistic", "estimate", "ci_low", "ci_high", "verdict", "reason", "rule", "control"),
-    *("evidence", "rows", "chapter", "id"),
+    *("evidence", "rows", "chapter", "id", "truth", "truth_error"),
 ]
 
 

@@ -18,10 +18,12 @@ import pandas as pd
 
 from neural_td.analysis.results import ALL_TASKS
 from neural_td.analysis.statistics import LEVEL, TIE, by_unit, counts, holm, log_ratios, ratio_test, variance_split
+from neural_td.analysis.truth import at_least_resolution
 from neural_td.core.arrays import Floats
 from neural_td.core.metrics import METRICS
 from neural_td.core.settings import RUN_FIELDS
 from neural_td.methods import method_named
+from neural_td.tasks.truth import REPEATED
 
 COMPARED_METRICS = [name for name, metric in METRICS.items() if metric.compared]
 # Holm's correction covers the cells that answer one question.
@@ -60,11 +62,14 @@ class Pair:
     def has(self, metric: str) -> bool:
         """Whether both arms measure a metric."""
         possible = metric in self.arm and (self.arm["has_true_values"].all() or not METRICS[metric].needs_true_values)
+        if possible and METRICS[metric].needs_projection:
+            possible = np.isfinite([self.arm[metric], self.baseline[metric]]).any()
         return bool(possible and all(each.measures(metric) for each in self._methods))
 
     def logs(self, metric: str) -> Floats:
         """The log ratio of each seed."""
-        return log_ratios(self.arm[metric], self.baseline[metric])
+        both = (self.arm, self.baseline)
+        return log_ratios(*(at_least_resolution(x[metric], metric, x["truth"], x["truth_error"]) for x in both))
 
     @cached_property
     def no_power(self) -> str:
@@ -73,9 +78,16 @@ class Pair:
             return "every run diverged"
         same = not any(self.logs(metric).any() for metric in COMPARED_METRICS if self.has(metric))
         in_balls = all(each.takes_ball for each in self._methods)
+        lost = [runs["diverged"] for runs in (self.arm, self.baseline)]
+        if (lost[0].all() and not lost[1].any()) or (lost[1].all() and not lost[0].any()):
+            return ""  # not diverging is a difference, even where neither learns
         reasons = {
             "neither ball binds" if in_balls else "the runs are the same": same and not self.control,
             "neither arm learns": not (self.arm["learned"].any() or self.baseline["learned"].any()),
+            "both errors lie within the noise of the true values": all(
+                ((runs["truth"] == REPEATED) & (runs["value_error"] <= runs["truth_error"])).all()
+                for runs in (self.arm, self.baseline)
+            ),
         }
         return " and ".join(reason for reason, holds in reasons.items() if holds)
 
@@ -166,6 +178,7 @@ def comparison_table(compared: list[Pair], metrics: Sequence[str] = COMPARED_MET
         | {"capped": pair.arm["capped"].any() or pair.baseline["capped"].any()}
         for pair in compared
         for metric in metrics
+        if metric in pair.arm
     )
     tested = table[~table["control"] & table["measured"]]
     table["p_holm"] = tested.groupby(FAMILY)["p_value"].transform(lambda p: holm(p.to_numpy()))
@@ -183,7 +196,7 @@ def pooled_table(compared: list[Pair]) -> pd.DataFrame:
     rows = []
     for pool, members in pools.items():
         shared = {key: x for key, x in members[0].swept.items() if all(pair.swept[key] == x for pair in members)}
-        for metric in COMPARED_METRICS:
+        for metric in (name for name in COMPARED_METRICS if name in members[0].arm):
             measured = [pair for pair in members if pair.has(metric)]
             tested = [pair for pair in measured if not pair.control]
             found = _compared(tested or members, metric) | {"cells": len(tested), "measured": bool(measured)}

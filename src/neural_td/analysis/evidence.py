@@ -1,19 +1,23 @@
 """The finished runs of a study, from which each experiment makes its tables."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from neural_td.analysis.comparison import comparison_table, pairs, pooled_table
-from neural_td.analysis.results import where
+from neural_td.analysis.results import task_name, where
 from neural_td.analysis.runs import Finished
+from neural_td.analysis.truth import sentences
 from neural_td.config import StudyConfig
+from neural_td.core.arrays import Indices
 from neural_td.files import read_json
 from neural_td.pipeline.artifacts import Design
 from neural_td.pipeline.store import entry_of
 from neural_td.tasks.episodes import Episodes
+from neural_td.tasks.truth import REPEATED, SINGLE, load_truth
 
 Tables = dict[str, Any]  # DataFrames or LaTeX by file name; where experiments give the same name, rows are joined
 
@@ -40,10 +44,23 @@ class Evidence:
         found = pairs(where(self.runs if runs is None else runs, **wanted), self.study.swept_columns, baseline)
         return {"comparison.csv": comparison_table(found), "pooled_comparison.csv": pooled_table(found)}
 
-    def held_out(self, finished: Finished) -> Episodes:
-        """Load the held-out episodes of a cell's first policy."""
-        name = finished.cell.source.trajectories(finished.cell.setting.replicates.first_policy)
-        return Episodes.load(entry_of(self.folder / "trajectories" / f"{name}.json") / "held_out.npz")
+    def shown(self, finished: Finished) -> tuple[Episodes, Indices, dict[str, Any]]:
+        """Load the held-out episodes of a cell's first policy, the rows that figures show, and columns of their truth.
+
+        Repeated returns are not taken along whole episodes, so there a figure shows the one return that followed.
+        """
+        name, objective = (
+            finished.cell.source.trajectories(finished.cell.setting.replicates.first_policy),
+            finished.cell.setting.objective,
+        )
+        entry = entry_of(self.folder / "trajectories" / f"{name}.json")
+        truth, episodes = load_truth(entry, "held_out", objective.gamma, objective.held_out_steps)
+        kind, error = (SINGLE, truth.shown_values.std()) if truth.kind == REPEATED else (truth.kind, truth.error)
+        return episodes, truth.shown, {"true_value": truth.shown_values, "truth": kind, "truth_error": error}
+
+    def truth(self, experiment: str) -> str:
+        """Say what an experiment's runs were scored against."""
+        return sentences(where(self.runs, experiment=experiment), partial(task_name, self.study))
 
     def on_chains(self, experiment: str) -> pd.DataFrame:
         """Load the rows that an experiment's `runs.py` gave on finite chains, with a column for the seed."""

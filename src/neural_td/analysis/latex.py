@@ -46,12 +46,12 @@ def comparison_latex(results: Results) -> str:
     ]
     headings = ["Task", "Depth", "Width", "Error", "Arms", "Ratio", "95% interval", "Offset", "The first is"]
     if only_the_papers:
-        return table("lrrlrlrl", [*headings[:4], *headings[5:-1], "Constant is"], rows)
-    return table("lrrllrlrl", headings, rows)
+        return table("lrrlrlrl", [*headings[:4], *headings[5:-1], "Constant is"], rows, results.truth(experiment))
+    return table("lrrllrlrl", headings, rows, results.truth(experiment))
 
 
-def claims_latex(claims: pd.DataFrame) -> str:
-    """Format each claim's estimate, interval and verdict as a LaTeX table."""
+def claims_latex(claims: pd.DataFrame, truth: str = "") -> str:
+    """Format each claim's estimate, interval and verdict as a LaTeX table, with the caption `truth`."""
     rows = ((row.claim, row.source, number(row.estimate), interval(row), row.verdict) for row in claims.itertuples())
     columns = r"p{0.26\linewidth}p{0.12\linewidth}rll"
-    return table(columns, ["Claim", "Source", "Estimate", "95% interval", "Verdict"], rows)
+    return table(columns, ["Claim", "Source", "Estimate", "95% interval", "Verdict"], rows, truth)

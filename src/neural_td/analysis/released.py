@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from neural_td.analysis.truth import released_truth
 from neural_td.config import StudyConfig
 
 _CHAPTERS: dict[str, dict[str, dict[str, Any]]] = {
@@ -79,4 +80,5 @@ def upgraded_runs(runs: pd.DataFrame, table: Callable[[str], pd.DataFrame]) -> p
     idle = {key for side in ("arm", "baseline") for key in idle[[*cell, side]].itertuples(index=False, name=None)}
     learned = [key not in idle for key in runs[[*cell, "arm"]].itertuples(index=False, name=None)]
     lacking = {name: value for name, value in {"policy": 0, "method": ""}.items() if name not in runs}
-    return runs.assign(**lacking, learned=learned, has_true_values=runs["task"].isin(with_true_values))
+    runs = runs.assign(**lacking, learned=learned, has_true_values=runs["task"].isin(with_true_values))
+    return released_truth(runs, table("policies.csv"))

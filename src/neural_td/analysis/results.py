@@ -1,13 +1,15 @@
 """Read a study's folder for figures and the report: its resolved config and its summary tables."""
 
 import re
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from neural_td.analysis.released import released_experiments, upgraded
+from neural_td.analysis import truth
+from neural_td.analysis.released import released_experiments, upgraded, upgraded_runs
 from neural_td.analysis.storage import read_table
 from neural_td.config import StudyConfig, parse_config
 from neural_td.core import metrics
@@ -60,6 +62,20 @@ class Results:
     def name(self, task: str) -> str:
         """Return a task's name for display."""
         return task_name(self.study, task)
+
+    @cached_property
+    def runs(self) -> pd.DataFrame:
+        """The table of runs, with today's columns."""
+        return upgraded_runs(self.table("runs.parquet"), self.table)
+
+    def truth(self, *experiments: str) -> str:
+        """Say what the runs of some experiments were scored against: by default those that the answer rests on."""
+        wanted = experiments or ("main", "sweep", "race", "long")
+        return truth.sentences(where(self.runs, experiment=wanted), self.name)
+
+    @property
+    def warnings(self) -> list[str]:
+        return truth.warnings(self.runs)
 
     def experiments(self, chapter: str) -> list[str]:
         """Return the names of the experiments that the study ran in a chapter."""

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from neural_td.analysis.statistics import by_unit, counts
+from neural_td.analysis.truth import ROUNDING, at_least_resolution
 from neural_td.config import StudyConfig
 from neural_td.core.arrays import Flags, Floats
 from neural_td.core.metrics import METRICS, leading_error
@@ -18,6 +19,7 @@ from neural_td.engines.outcome import diverged
 from neural_td.methods import method_of
 from neural_td.study.cells import Cell, Search
 from neural_td.study.results import Result, load_results
+from neural_td.tasks.truth import EXACT
 
 # A run has learned if it beats the best constant prediction, or at least cuts its first error to this share.
 _LEARNED = 0.9
@@ -49,9 +51,21 @@ class Finished:
         known |= dict(cell.swept) | {"base_radius": dict(cell.swept).get("radius")}
         return labels | {key: known.get(key) for key in self.swept_columns}
 
+    @property
+    def truths(self) -> tuple[Any, Floats]:
+        """Each seed's kind of true values, and the error that those can hide."""
+        kinds, errors = zip(*self.result.truths or [("", np.nan)] * len(self.result.policies), strict=True)
+        return np.array(kinds), np.array(errors, float)
+
+    @property
+    def metrics(self) -> list[str]:
+        """The metrics that the tables hold of it."""
+        linear = self.cell.setting.network.is_linear
+        return [name for name, each in METRICS.items() if linear or not each.needs_projection]
+
     def curve(self, metric: str) -> Floats:
-        """Return a metric's learning curves, indexed [seed, checkpoint]."""
-        return self.result.curves[metric]
+        """Return a metric's learning curves, indexed [seed, checkpoint], no lower than the true values can resolve."""
+        return at_least_resolution(self.result.curves[metric].T, metric, *self.truths).T
 
     def final(self, metric: str) -> Floats:
         """Return a metric's value at the last checkpoint, for each seed."""
@@ -60,6 +74,7 @@ class Finished:
     def has(self, metric: str) -> bool:
         """Whether its method measures a metric, and its task has the true values that the metric may need."""
         possible = self.result.has_true_values or not METRICS[metric].needs_true_values
+        possible &= not METRICS[metric].needs_projection or bool(np.isfinite(self.result.curves[metric]).any())
         return possible and method_of(self.cell.setting).measures(metric)
 
     @property
@@ -107,7 +122,8 @@ def runs_table(finished: list[Finished], study: StudyConfig) -> pd.DataFrame:
         cell, result, labels = each.cell, each.result, {"study": study.study} | each.labels
         made = {"engine": result.engine, "device": result.device, "capped": result.capped}
         made |= {"stochastic": cell.source.stochastic, "tuned": bool(result.chosen)}
-        made |= {"has_true_values": result.has_true_values}
+        made |= {"has_true_values": result.has_true_values, "ignored_ratios": result.ignored_ratios}
+        kinds, hidden = each.truths
         metric, has_diverged = leading_error(result.has_true_values), each.diverged_by[:, -1]
         goals = np.maximum(_LEARNED * each.curve(metric)[:, 0], result.constant_errors[metric])
         for index, (seed, setting) in enumerate(zip(cell.setting.replicates.seed_range, each.as_run, strict=True)):
@@ -117,8 +133,10 @@ def runs_table(finished: list[Finished], study: StudyConfig) -> pd.DataFrame:
             own["seed"] = seed
             run_id = _run_id([study.study, cell.experiment, cell.variant, cell.source.task, cell.arm, run, own])
             own["status"] = "diverged" if has_diverged[index] else "completed"
-            own["learned"] = each.final(metric)[index] < goals[index]
-            own |= {name: each.final(name)[index] for name in METRICS}
+            final = each.final(metric)[index]
+            own["learned"] = final < goals[index] or (kinds[index] == EXACT and final <= ROUNDING)
+            own |= {"truth": kinds[index], "truth_error": hidden[index]}
+            own |= {name: result.curves[name][index, -1] for name in each.metrics}
             rows.append(
                 {"run_id": run_id} | labels | run | made | own | {"start_gradient": result.start_gradients[index]}
             )
@@ -128,10 +146,10 @@ def runs_table(finished: list[Finished], study: StudyConfig) -> pd.DataFrame:
 def curves_table(finished: list[Finished], runs: pd.DataFrame) -> pd.DataFrame:
     """Make a row per run and checkpoint. `runs` is the `runs_table` of `finished`."""
     checkpoints = [each.cell.setting.objective.checkpoints for each in finished for _ in each.result.policies]
-    table = runs[["run_id", "study", *finished[0].labels, "policy_seed", "seed"]]
+    table = runs[["run_id", "study", *finished[0].labels, "policy_seed", "seed", "truth", "truth_error"]]
     table = table.iloc[np.repeat(runs.index, list(map(len, checkpoints)))].reset_index(drop=True)
     table["step"] = np.concatenate(checkpoints)
-    for metric in METRICS:
-        table[metric] = np.concatenate([each.curve(metric).ravel() for each in finished])
+    for metric in (name for name in METRICS if name in runs):
+        table[metric] = np.concatenate([each.result.curves[metric].ravel() for each in finished])
     table["diverged"] = np.concatenate([each.diverged_by.ravel() for each in finished])
     return table

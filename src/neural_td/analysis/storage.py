@@ -8,7 +8,20 @@ from neural_td.files import writing
 from neural_td.pipeline.artifacts import FORMAT_VERSION, check_version
 
 # These stay text in a CSV file, even for a task that is called `2048` or `NA`.
-_TEXT = ("task", "arm", "baseline", "variant", "reason", "no_power", "evidence", "notes", "id", "source", "tuned_to")
+_TEXT = (
+    "task",
+    "arm",
+    "baseline",
+    "variant",
+    "reason",
+    "no_power",
+    "evidence",
+    "notes",
+    "id",
+    "source",
+    "tuned_to",
+    "truth",
+)
 
 
 def write_table(path: Path, table: pd.DataFrame) -> None:

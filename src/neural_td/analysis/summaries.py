@@ -13,7 +13,7 @@ from neural_td.files import read_json
 from neural_td.pipeline.store import entry_of
 from neural_td.study.cells import Source
 from neural_td.study.plan import Plan
-from neural_td.tasks.episodes import Episodes
+from neural_td.tasks.truth import EXACT, load_truth
 
 
 def _mean(cell: Finished, metric: str, samples: Floats) -> Interval:
@@ -28,7 +28,7 @@ def curve_summary(finished: list[Finished]) -> pd.DataFrame:
     parts = []
     for each in finished:
         counts = each.counts | {"diverged": each.diverged_by.sum(axis=0)}
-        for metric in METRICS:
+        for metric in each.metrics:
             with np.errstate(over="ignore"):
                 found = Interval(*np.array(_mean(each, metric, each.curve(metric)), np.float32))
             columns = {"metric": metric, "step": each.cell.setting.objective.checkpoints}
@@ -50,7 +50,7 @@ def final_summary(finished: list[Finished]) -> pd.DataFrame:
             "capped": each.result.capped,
             "checkpoints_on_surface": on_surface.mean() if each.has("distance") else np.nan,
         }
-        for metric in METRICS:
+        for metric in each.metrics:
             found = _mean(each, metric, each.final(metric)).columns() | {"best_constant": constants.get(metric, np.nan)}
             rows.append(each.labels | {"metric": metric} | found | facts)
     return pd.DataFrame(rows)
@@ -62,8 +62,16 @@ def policies_table(plan: Plan, folder: Path) -> pd.DataFrame:
     for file, (name, number) in sorted(plan.policies.items(), key=lambda each: (order.index(each[1][0]), each[1][1])):
         task = plan.tasks[name].config
         link = folder / "trajectories" / f"{Source(name, task.stochastic).trajectories(number)}.json"
-        returns, _ = Episodes.load(entry_of(link) / "held_out.npz").returns(plan.study.gamma)
-        labels = {"task": name, "policy_seed": task.policy.seed + number, "env_id": task.env_id or "(log)"}
+        gamma = plan.study.gamma if plan.study.gamma in plan.gammas(name) else plan.gammas(name)[0]
+        truth, episodes = load_truth(entry_of(link), "held_out", gamma, task.held_out_steps)
+        coverage = 1.0 if truth.kind == EXACT else np.isfinite(episodes.returns(gamma)[0]).mean()
+        facts = {key: value for key, value in read_json(link)["facts"].items() if key != "initial_weights"}
+        facts |= {"coverage": coverage, "truth": truth.kind, "truth_error": truth.error, "test_rows": len(truth.rows)}
+        labels = {
+            "task": name,
+            "policy_seed": task.policy.seed + number,
+            "env_id": task.env_id or task.problem or "(log)",
+        }
         policy = read_json(folder / "policies" / f"{file}.json")["facts"] | {"threshold": task.policy.threshold}
-        rows.append(labels | policy | read_json(link)["facts"] | {"coverage": np.isfinite(returns).mean()})
+        rows.append(labels | policy | facts)
     return pd.DataFrame(rows)

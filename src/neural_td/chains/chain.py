@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csgraph
 
 from neural_td.core.arrays import Floats, Indices, finite
+from neural_td.core.moves import solved_values
 
 MAX_STATES = 2000
 _TOLERANCE = 1e-9
@@ -105,7 +106,7 @@ class Chain:
     @cached_property
     def values(self) -> Floats:
         """The true value V* of each state, which solves the Bellman equation (Eq. 1)."""
-        return np.linalg.solve(np.eye(len(self)) - self.gamma * self.continuing, self.rewards)
+        return solved_values(self.continuing, self.rewards, self.gamma)
 
     def with_values(self, values: Floats) -> Self:
         """Change the rewards so that the chain has the given true values.

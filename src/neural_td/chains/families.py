@@ -11,6 +11,7 @@ from scipy.sparse import csgraph
 
 from neural_td.chains.chain import MAX_STATES, Chain
 from neural_td.core.arrays import Floats, positive_integer
+from neural_td.core.moves import Moves
 from neural_td.core.streams import Stream, generator
 
 
@@ -126,11 +127,8 @@ def toy_text(env: Any, policy: ArrayLike | None = None, gamma: float = 0.9) -> C
         probs = probs[:, None] == np.arange(actions)
     if probs.shape != (states, actions) or probs.min() < 0 or not np.allclose(probs.sum(axis=1), 1):
         raise ValueError(f"policy must give each of {states} states one of {actions} actions, or their probabilities")
-    moves, rewards = np.zeros((states, states)), np.zeros(states)
-    for state, action in np.argwhere(probs):
-        for chance, next_state, reward, terminated in task.P[state][action]:
-            rewards[state] += probs[state, action] * chance * reward
-            moves[state, next_state] += probs[state, action] * chance * (not terminated)
+    table = Moves.of_table(task.P, range(states), lambda state: (probs[state], probs[state]))
+    moves, rewards = table.continuing, table.expected_rewards
     start = task.initial_state_distrib
     kept = np.isfinite(csgraph.dijkstra(moves > 0, indices=np.flatnonzero(start), min_only=True))
     return Chain.episodic(moves[np.ix_(kept, kept)], rewards[kept], gamma, start[kept], np.eye(states)[kept])

@@ -71,6 +71,8 @@ class StudyConfig(Section):
     tuning_trials: Annotated[Count, Field(ge=2, le=100)] = 10
     sweep: dict[str, Any] = Field(default_factory=dict)
     gamma: Discount = 0.9
+    network: Annotated[Literal["paper", "linear"], Lower] = "paper"
+    scale_inputs: Nullable[bool] = None
     activation: Activation = "elu"
     scaling: Scaling = "ntk"
     sampling: Sampling = "markov"
@@ -121,6 +123,16 @@ class StudyConfig(Section):
         usual = {"baseline": kept[0], "race": bool(long_runs and set(arms) - set(PAPER_ARMS))}
         return usual | given | {"arms": arms}
 
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_linear(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """A linear network has one size, so the arm and the chapters that are about width are off."""
+        if str(given.get("network")).lower() != "linear":
+            return given
+        if isinstance(arms := given.get("arms") or {}, dict):
+            given = given | {"arms": {"decaying": None} | arms}
+        return {"robustness": False, "theory": False} | given | {"widths": [1], "depths": [1], "reference_width": 1}
+
     @field_validator("sweep")
     @classmethod
     def _sweeps_settings(cls, sweep: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
@@ -143,9 +155,18 @@ class StudyConfig(Section):
             raise KeyProblem("short_runs", "can be false only if long_runs, robustness and theory are too")
         if not self.chapters:
             raise KeyProblem("short_runs", "leaves nothing to run; add a sweep, or race: true")
+        about_size: list[str] = [key for key in ("width", "depth", "activation", "scaling") if key in self.sweep]
+        about_size += [key for key in ("long_runs", "robustness") if key in self.chapters]
+        if self.network == "linear" and about_size:
+            raise KeyProblem("network", f"a linear one has no width, depth or activation; leave out {about_size[0]}")
         if self.device == "cuda" and self.engine not in ("auto", "torch"):
             raise KeyProblem("engine", f"{self.engine} runs on the CPU only, but device is cuda")
         return self
+
+    @property
+    def scales_inputs(self) -> bool:
+        """Whether states are scaled into the unit ball. By default they are, but not for a linear network."""
+        return self.network != "linear" if self.scale_inputs is None else self.scale_inputs
 
     @property
     def all_arms(self) -> dict[str, Arm]:

@@ -1,15 +1,29 @@
-"""The config's `tasks` section: each task is an environment with a policy to evaluate, or a log."""
+"""The config's `tasks` section: each task is an environment with a policy to evaluate, a problem, or a log."""
 
 import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from neural_td.config.fields import Count, KeyProblem, Keywords, Lower, Nullable, Real, Section, Seed, Steps, nearest
+from neural_td.config.fields import (
+    Count,
+    KeyProblem,
+    Keywords,
+    Lower,
+    Nullable,
+    Real,
+    Section,
+    Seed,
+    Steps,
+    Whole,
+    nearest,
+)
 from neural_td.config.presets import PRESETS
+from neural_td.problems import SHIPPED
 
 Text = Annotated[str | None, BeforeValidator(lambda value: None if value == "null" else value)]
 
+_REFERENCE = r"[\w.]+(?<!\.py):\w+"
 
 # The Zoo lists these among the hyperparameters, and here they are keys of the policy.
 _FROM_THE_ZOO = {"n_timesteps": "timesteps", "n_envs": "n_envs", "normalize": "normalize"}
@@ -78,7 +92,7 @@ class PolicyConfig(Section):
             raise KeyProblem("vec_normalize", "goes with a checkpoint; to normalise in training, set normalize: true")
         if self.checkpoint and not self.trust_pickle:
             raise KeyProblem("trust_pickle", "SB3's files are pickles, which can run code. Set true if you trust yours")
-        if self.function and not re.fullmatch(r"[\w.]+(?<!\.py):\w+", self.function):
+        if self.function and not re.fullmatch(_REFERENCE, self.function):
             raise KeyProblem("function", "must be module:function, such as my_policy:act for my_policy.py")
         for key in self.linear_decay:
             if key not in self.hyperparameters:
@@ -86,28 +100,45 @@ class PolicyConfig(Section):
         return self
 
 
+class Behaviour(Section):
+    """The policy that collects off-policy data: it takes a random action with chance `epsilon`."""
+
+    epsilon: Annotated[Real, Field(ge=0, lt=1)]
+
+
 class TaskConfig(Section):
     """A policy evaluation task: where its transitions come from, and how many steps to collect and to train."""
 
     env_id: Text = None
     log: Text = None
+    problem: Text = None
+    settings: Keywords = Field(default_factory=dict)
     env_kwargs: Keywords = Field(default_factory=dict)
     wrappers: Annotated[list[dict[str, Keywords]], BeforeValidator(_wrappers)] = Field(default_factory=list)
     obs: Annotated[list[str], BeforeValidator(_columns)] = Field(default_factory=list)
     time_limit: Nullable[Steps] = None
     policy: PolicyConfig = PolicyConfig()
     stochastic: bool = False
+    behaviour: Nullable[Behaviour] = None
     path_steps: Annotated[Count, Field(le=2_000_000)] = 100_000
     held_out_steps: Annotated[Count, Field(le=100_000)] = 1024
     held_out_episodes: Annotated[Count, Field(le=1000)] = 50
+    held_out_budget: Annotated[Whole, Field(ge=0, le=10_000)] = 150
+    returns_per_state: Annotated[Count, Field(ge=2, le=256)] = 8
     collection_seed: Seed = 0
     steps: Steps = 2000
     log_every: Steps = 20
 
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_budget(cls, given: Any) -> Any:
+        """A task that gives its number of test episodes runs no more, unless it gives a budget too."""
+        return {"held_out_budget": 0} | given if isinstance(given, dict) and "held_out_episodes" in given else given
+
     @property
     def kind(self) -> str:
-        """Where the transitions come from: `log`, or else the kind of the policy."""
-        return "log" if self.log else self.policy.kind
+        """Where the transitions come from: `log`, `problem`, or else the kind of the policy."""
+        return "log" if self.log else "problem" if self.problem else self.policy.kind
 
     @property
     def has_two_behaviours(self) -> bool:
@@ -117,13 +148,22 @@ class TaskConfig(Section):
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
-        if bool(self.log) == bool(self.env_id):
-            raise KeyProblem("env_id", "give either env_id or log")
-        if self.log and self.policy != PolicyConfig():
-            raise KeyProblem("policy", "a log needs no policy")
+        if bool(self.log) + bool(self.env_id) + bool(self.problem) != 1:
+            raise KeyProblem("env_id", "give either env_id or log or problem")
+        if self.problem and self.problem not in SHIPPED and not re.fullmatch(_REFERENCE, self.problem):
+            raise KeyProblem("problem", f"must be module:Class, or a shipped one; {nearest(self.problem, SHIPPED)}")
+        if not self.env_id and self.policy != PolicyConfig():
+            raise KeyProblem("policy", f"a {self.kind} needs no policy")
+        if self.settings and not self.problem:
+            raise KeyProblem("settings", "go with a problem; an environment takes env_kwargs")
+        if self.behaviour and not self.env_id:
+            raise KeyProblem("behaviour", "goes with an env_id; a problem is off-policy by its settings or its ratios")
+        for key in ("env_kwargs", "time_limit") * bool(self.problem):
+            if getattr(self, key):
+                raise KeyProblem(key, "goes with an env_id; a problem takes settings")
         if "max_episode_steps" in self.env_kwargs:
             raise KeyProblem("env_kwargs.max_episode_steps", "give that as the task's time_limit")
-        if self.log and self.wrappers:
+        if self.wrappers and not self.env_id:
             raise KeyProblem("wrappers", "go with an env_id")
         if self.obs and not self.log:
             raise KeyProblem("obs", "names the columns of a log")
@@ -158,20 +198,25 @@ def with_preset(name: str, given: Any, shared: dict[str, Any]) -> Any:
     if isinstance(given.get("policy"), dict) and isinstance(given["policy"].get("hyperparameters"), dict):
         given = given | {"policy": _from_the_zoo(name, given["policy"])}
     preset: dict[str, Any]
-    if given.get("log"):
+    if given.get("log") or given.get("problem"):
         preset = {}
     elif "env_id" in given:
         preset = next((each for each in PRESETS.values() if each["env_id"] == given["env_id"]), {})
     elif name in PRESETS:
         preset = PRESETS[name]
+    elif name in SHIPPED:
+        preset = {"problem": name}
     elif set(given) - set(TaskConfig.model_fields):
         return given  # the unknown key is the better message: it may be env_id, misspelt
     else:
-        raise KeyProblem(f"tasks.{name}", f"unknown task, and no env_id or log given; {nearest(name, PRESETS)}")
+        raise KeyProblem(
+            f"tasks.{name}",
+            f"unknown task, and no env_id or log given, nor a problem; {nearest(name, [*PRESETS, *SHIPPED])}",
+        )
     policy = given.get("policy")
     if policy is None:
         given = {key: value for key, value in given.items() if key != "policy"}
-    elif preset and isinstance(policy, dict):
+    elif "policy" in preset and isinstance(policy, dict):
         usual = preset["policy"]
         algorithm = str(policy.get("algorithm", usual["algorithm"])).lower()
         if algorithm == "random" or policy.get("checkpoint") or policy.get("function"):

@@ -61,3 +61,9 @@ ACTIVATIONS = {
     ),
     "relu": Activation(lambda z: np.maximum(z, 0), lambda z: (z > 0).astype(z.dtype), 1, math.inf),
 }
+# A linear network is one neuron with this activation, which no config or compiled engine offers.
+IDENTITY = "identity"
+
+
+def activation_named(name: str) -> Activation:
+    return Activation(np.copy, np.ones_like, 1, 0) if name == IDENTITY else ACTIVATIONS[name]

@@ -39,3 +39,9 @@ def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
     """Raise ValueError, naming the argument and listing the choices, unless `value` is one of them."""
     if value not in tuple(choices):
         raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+
+
+def check_flag(name: str, value: Any) -> None:
+    """Raise ValueError, naming the argument, unless `value` is a boolean."""
+    if not isinstance(value, bool):
+        raise ValueError(f"{name} must be true or false, not {value!r}")

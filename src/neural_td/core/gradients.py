@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from neural_td.core.activations import ACTIVATIONS
+from neural_td.core.activations import activation_named
 from neural_td.core.arrays import Floats
 from neural_td.core.network import Network, scaled_readout
 
@@ -29,7 +29,7 @@ class Gradients:
     @classmethod
     def at(cls, network: Network, states: Floats, offsets: Sequence[Floats] | None = None) -> Self:
         """Evaluate V and ∇V at `states`, with the weights θ + offsets, in the precision of `states`."""
-        sigma, gain, x = ACTIVATIONS[network.activation], network.width**-0.5, states
+        sigma, gain, x = activation_named(network.activation), network.width**-0.5, states
         weights = [w.astype(states.dtype, copy=False) for w in network.weights]
         if offsets is not None:
             weights = [w + d for w, d in zip(weights, offsets, strict=True)]

@@ -1,6 +1,6 @@
 """The held-out transitions on which a value function's errors are measured."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -22,6 +22,9 @@ class HeldOut:
         values: The true value V*(s).
         next_values: The true value V*(s').
         weights: The transition's weight in the metrics. They sum to 1.
+        noise: The mean variance of the estimates of V*(s), which squared errors are corrected for.
+        next_noise: The same for V*(s'), where the estimates are independent of those.
+        projection: For a linear network on a finite problem, the matrix of `with_projection`.
     """
 
     states: Floats
@@ -32,6 +35,9 @@ class HeldOut:
     values: Floats
     next_values: Floats
     weights: Floats
+    noise: float = 0.0
+    next_noise: float = 0.0
+    projection: Floats | None = None
 
     @classmethod
     def of(cls, data: Transitions, values: Floats, next_values: Floats, weights: Floats | None = None) -> Self:
@@ -42,6 +48,15 @@ class HeldOut:
         weights = np.ones(len(data)) if weights is None else weights
         continues = 1.0 - data.terminated
         return cls(states, first, second, data.rewards, continues, values, next_values, weights / weights.sum())
+
+    def with_projection(self) -> Self:
+        """Add the matrix that projects onto the linear functions of the states, in the norm of their weights.
+
+        It maps each state's weighted sum of TD errors to coordinates in an orthonormal basis of those functions.
+        """
+        roots = np.sqrt(np.bincount(self.first, self.weights, len(self.states)))
+        basis, sizes, _ = np.linalg.svd(roots[:, None] * self.states, full_matrices=False)
+        return replace(self, projection=basis[:, sizes > 1e-10 * sizes[0]].T / np.where(roots > 0, roots, np.inf))
 
     def columns(self) -> Floats:
         """Return a table with a row per transition: weight, reward, continues, value, next value."""

@@ -48,6 +48,25 @@ def means(values: Floats, held_out: HeldOut, gamma: float) -> Terms:
     return Terms(*np.sum(shares, axis=1))
 
 
+def less_noise(mean: Terms, held_out: HeldOut | None) -> Terms:
+    """Subtract the true values' own variance from the mean squares, which leaves them unbiased, though at least 0."""
+    if held_out is None or not held_out.noise + held_out.next_noise:
+        return mean
+    return mean._replace(
+        squared_error=np.maximum(mean.squared_error - held_out.noise, 0),
+        squared_change=np.maximum(mean.squared_change - held_out.noise - held_out.next_noise, 0),
+    )
+
+
+def projected_bellman_error(values: Floats, held_out: HeldOut, gamma: float) -> float:
+    """The mean squared projected Bellman error (MSPBE), given V on `held_out.states`. NaN without a projection."""
+    if held_out.projection is None:
+        return np.nan
+    td_errors = held_out.rewards + gamma * held_out.continues * values[held_out.second] - values[held_out.first]
+    by_state = np.bincount(held_out.first, held_out.weights * td_errors, len(held_out.states))
+    return float(np.sum((held_out.projection @ by_state) ** 2))
+
+
 class Checkpoint(NamedTuple):
     """What metrics are computed from. Each field is a number, or an array with an entry per checkpoint."""
 
@@ -57,6 +76,7 @@ class Checkpoint(NamedTuple):
     distance: Any = np.nan
     gradient_difference: Any = np.nan
     radius: float = np.nan  # of all balls together, if there are any
+    projected_bellman_error: Any = np.nan
 
 
 @dataclass(frozen=True)
@@ -70,6 +90,7 @@ class Metric:
     compared: bool = False  # an error: arms are compared on it, and lower is better
     needs_true_values: bool = False
     needs_weights: bool = False  # it is read inside the training loop, so a method that is a class lacks it
+    needs_projection: bool = False  # only a linear network on a finite problem has it
     # Given the held-out data and γ, the constant prediction that does best on it, for figures to show beside it.
     best_constant: Callable[[HeldOut, float], float] | None = None
 
@@ -135,6 +156,14 @@ METRICS: dict[str, Metric] = {
         compared=True,
         needs_true_values=True,
     ),
+    "projected_bellman_error": Metric(
+        label="projected Bellman error",
+        formula="the mean square of the expected δ's projection onto the features, which is 0 at TD's fixed point",
+        measure=lambda at: at.projected_bellman_error,
+        reward_power=2,
+        compared=True,
+        needs_projection=True,
+    ),
     "running_td_error": Metric(
         label="running TD error",
         formula="the mean of the training δ² so far",
@@ -171,8 +200,10 @@ def leading_error(has_true_values: bool) -> str:
 
 def errors(values: Floats, held_out: HeldOut, gamma: float) -> dict[str, float]:
     """Compute each error on held-out data, given V on `held_out.states`."""
-    at = Checkpoint(means(values, held_out, gamma), gamma)
-    return {name: float(metric.measure(at)) for name, metric in METRICS.items() if not metric.needs_weights}
+    mean, projected = means(values, held_out, gamma), projected_bellman_error(values, held_out, gamma)
+    at = Checkpoint(less_noise(mean, held_out), gamma, projected_bellman_error=projected)
+    measured = {name: x for name, x in METRICS.items() if held_out.projection is not None or not x.needs_projection}
+    return {name: float(metric.measure(at)) for name, metric in measured.items() if not metric.needs_weights}
 
 
 def constant_errors(held_out: HeldOut, gamma: float) -> dict[str, float]:

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from neural_td.core.activations import ACTIVATIONS
+from neural_td.core.activations import ACTIVATIONS, IDENTITY, activation_named
 from neural_td.core.arrays import Floats, check_choice, finite, positive_integer
 
 # The power of the width m that multiplies the output b·x⁽ᴷ⁾: 0 as in Appendix B.2, or -½ as in §2.4.
@@ -36,7 +36,8 @@ class Network:
         weights: The trainable weights θ: an (m, d) array for d input features, then an (m, m) array for each further
             hidden layer.
         readout: The output weights b, with shape (m,). They are never trained.
-        activation: The name of σ: `elu`, `tanh`, `sigmoid`, `arctan`, `softplus`, `gelu` or `relu`.
+        activation: The name of σ: `elu`, `tanh`, `sigmoid`, `arctan`, `softplus`, `gelu` or `relu`. A study's
+            linear network is a single neuron with `identity`.
         scaling: The output's scale: `ntk` for V = b·x⁽ᴷ⁾ (Appendix B.2), or `literal` for V = b·x⁽ᴷ⁾/√m (§2.4).
 
     Raises:
@@ -49,7 +50,8 @@ class Network:
     scaling: str = "ntk"
 
     def __post_init__(self) -> None:
-        check_choice("activation", self.activation, ACTIVATIONS)
+        if not is_linear(self):
+            check_choice("activation", self.activation, ACTIVATIONS)
         check_choice("scaling", self.scaling, SCALINGS)
         object.__setattr__(self, "readout", np.asarray(self.readout, dtype=np.float64))
         object.__setattr__(self, "weights", [np.asarray(w, dtype=np.float64) for w in self.weights])
@@ -138,7 +140,7 @@ class Network:
         for start in range(0, len(rows), 4096):
             x = rows[start : start + 4096]
             for weight in self.weights:
-                x = ACTIVATIONS[self.activation].value(x @ weight.T) * self.width**-0.5
+                x = activation_named(self.activation).value(x @ weight.T) * self.width**-0.5
             values[start : start + 4096] = x @ scaled_readout(self)
         return values[0] if single else values
 
@@ -151,6 +153,15 @@ class Network:
         from neural_td.core.torch_network import TorchNetwork
 
         return TorchNetwork(self.weights, scaled_readout(self), self.activation)
+
+
+def linear_network(weights: Floats) -> Network:
+    """Make the network whose value is the inner product of a state with `weights`."""
+    return Network([weights[None]], np.ones(1), IDENTITY)
+
+
+def is_linear(network: Network) -> bool:
+    return network.activation == IDENTITY and len(network.weights) == np.size(network.readout) == 1
 
 
 def scaled_readout(network: Network) -> Floats:

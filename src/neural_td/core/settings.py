@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from neural_td.core.activations import IDENTITY
 from neural_td.core.arrays import Indices
 from neural_td.core.projections import PROJECTIONS, Projection
 
@@ -36,6 +37,11 @@ class Architecture:
     activation: str
     scaling: str
     linearised: bool = False
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether the value is linear in the features as they are."""
+        return self.activation == IDENTITY
 
 
 @dataclass(frozen=True)
@@ -68,6 +74,7 @@ class Objective:
     held_out_steps: int = 1024
     path_steps: int | None = None  # train on only this many rows of the path
     standardise_values: bool = False  # by the returns' mean and standard deviation, before `reward_scale`
+    scale_inputs: bool = True  # into the unit ball
 
     @property
     def checkpoints(self) -> Indices:

@@ -8,6 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from neural_td.core.activations import IDENTITY
+
 
 def _gelu_slope(z: Tensor, y: Tensor) -> Tensor:
     return 0.5 + 0.5 * torch.erf(z / math.sqrt(2)) + z * torch.exp(z * z / -2) / math.sqrt(2 * math.pi)
@@ -43,6 +45,7 @@ class TorchNetwork(nn.Module):
     def forward(self, states: Any) -> Tensor:
         """Return the value of each row of `states`, or of one state. It takes tensors or NumPy arrays."""
         x = torch.as_tensor(states).to(self.readout)
+        sigma = torch.positive if self.activation == IDENTITY else ACTIVATIONS[self.activation]
         for weight in self.weights:
-            x = ACTIVATIONS[self.activation](x @ weight.T) * len(weight) ** -0.5
+            x = sigma(x @ weight.T) * len(weight) ** -0.5
         return x @ self.readout

@@ -43,7 +43,7 @@ def run_learners(
             given, taken = problem.data.states.shape[1], learner.network.input_dim
             if given != taken:
                 raise ValueError(f"states have {given} features, but the network takes {taken}")
-            if learner.pull and engine not in ("reference", "numba"):
+            if learner.pull and engine not in ("reference", "numba", "linearised"):
                 raise ValueError(f"the {engine} engine takes no pull")
             yield learner
 

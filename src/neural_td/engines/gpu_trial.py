@@ -14,6 +14,7 @@ import numpy as np
 from neural_td.core.activations import ACTIVATIONS
 from neural_td.core.gradients import length
 from neural_td.core.held_out import HeldOut
+from neural_td.core.metrics import METRICS
 from neural_td.core.network import Network, weight_count
 from neural_td.core.projections import Ball, LayerBall, NeuronBall, Projection
 from neural_td.core.sampling import PathOrder, schedule
@@ -52,7 +53,8 @@ def _disagreement(learners: list[Learner], device: str) -> float:
     references = run_learners([learners[0], learners[-1]], problem, "reference")
     for found, exact in zip([batch[0], batch[-1]], references, strict=True):
         gaps.append(length([a - b for a, b in zip(found.offsets, exact.offsets, strict=True)]) / length(exact.offsets))
-        gaps += [np.abs(found.curve(name) - x).max() / (1 + np.abs(x).max()) for name, x in exact.measured.items()]
+        curves = {name: x for name, x in exact.measured.items() if not METRICS[name].needs_projection}
+        gaps += [np.abs(found.curve(name) - x).max() / (1 + np.abs(x).max()) for name, x in curves.items()]
     return float(np.max(gaps))
 
 

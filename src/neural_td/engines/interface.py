@@ -1,7 +1,7 @@
 """The inputs of every engine: the learners, and the problem that they share. `outcome.py` has the outputs."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +11,7 @@ from neural_td.core.held_out import HeldOut
 from neural_td.core.network import Network
 from neural_td.core.projections import PROJECTIONS, Ball, Projection
 from neural_td.core.sampling import Order, StepSizes
-from neural_td.core.transitions import Transitions
+from neural_td.core.transitions import Transitions, is_off_policy
 
 # A run has diverged once |δ|, or ‖θ - θ0‖ before projection, is past this or is not a number.
 DIVERGED = LARGEST
@@ -54,6 +54,16 @@ class Learner:
         """The projection, or a ball of infinite radius if there is none."""
         return self.projection or Ball(np.inf)
 
+    def weighted_for(self, data: Transitions) -> "Learner":
+        """The learner with each step size multiplied by its row's importance ratio, which is off-policy TD."""
+        if not is_off_policy(data):
+            return self
+
+        def step_sizes(steps: Indices) -> Floats:
+            return self.step_sizes(steps) * data.ratios[self.order(steps) if len(steps) else steps]
+
+        return replace(self, step_sizes=step_sizes)
+
 
 @dataclass(frozen=True, eq=False)
 class Problem:
@@ -65,6 +75,7 @@ class Problem:
         checkpoints: The numbers of steps after which metrics are measured. The run stops at the last.
         held_out: The transitions on which errors are measured, if any.
         spans: The number of environment steps that each row covers, as in n-step TD.
+        initial_weights: Where a linear network starts on this problem, if not at 0.
     """
 
     data: Transitions
@@ -72,6 +83,7 @@ class Problem:
     checkpoints: Indices
     held_out: HeldOut | None = None
     spans: Indices | int = 1
+    initial_weights: Floats | None = None
 
     def __post_init__(self) -> None:
         if not 0 <= self.gamma <= 1:

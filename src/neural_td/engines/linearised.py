@@ -11,6 +11,7 @@ import numpy as np
 
 from neural_td.core.arrays import Floats, Indices
 from neural_td.core.gradients import Gradients, length
+from neural_td.core.network import is_linear
 from neural_td.core.projections import Ball
 from neural_td.engines.interface import DIVERGED, Learner, Problem
 from neural_td.engines.outcome import Measurements, Outcome
@@ -34,11 +35,11 @@ def _block(learner: Learner, problem: Problem, steps: Indices, offsets: list[Flo
             return math.nan
         learned += update * gram[i]
         squared_errors += td_error**2
-        if squared_distance > radius**2:
-            shrink = radius / math.sqrt(squared_distance)
+        if (outside := squared_distance > radius**2) or learner.pull:
+            shrink = radius / math.sqrt(squared_distance) if outside else 1 / (1 + alpha * learner.pull)
             learned *= shrink
             updates *= shrink
-            scale, squared_distance = scale * shrink, radius**2
+            scale, squared_distance = scale * shrink, radius**2 if outside else squared_distance * shrink**2
     for offset, change in zip(offsets, both[:count].combined(updates), strict=True):
         offset *= scale
         offset += change
@@ -48,7 +49,7 @@ def _block(learner: Learner, problem: Problem, steps: Indices, offsets: list[Flo
 def run(learners: Iterable[Learner], problem: Problem) -> Iterator[Outcome]:
     """Run each learner on its network's linearisation at θ0, and yield its outcome."""
     for learner in learners:
-        if type(learner.ball) is not Ball:
+        if type(learner.ball) is not Ball and not is_linear(learner.network):  # with one neuron, all balls are one
             raise ValueError("the linearised network takes a Ball or no projection")
         held_out, offsets = problem.held_out, [np.zeros_like(w) for w in learner.network.weights]
         measurements, done, squared_errors = Measurements(learner, problem), 0, 0.0

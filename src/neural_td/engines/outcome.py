@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from neural_td.core.arrays import Flags, Floats, check_choice
-from neural_td.core.metrics import METRICS, Checkpoint, Terms, means
+from neural_td.core.metrics import METRICS, Checkpoint, Terms, less_noise, means, projected_bellman_error
 from neural_td.core.projections import total_radius
 from neural_td.engines.interface import Learner, Problem
 
@@ -72,22 +72,25 @@ class Measurements:
         self.running_td_error = np.full(count, np.nan)
         self.distance = np.full(count, np.nan)
         self.gradient_difference = np.full(count, np.nan)
+        self._projected = np.full(count, np.nan)
 
     def record_values(self, index: int, values: Floats) -> None:
         """Record a checkpoint's mean error terms, given V on the held-out states."""
         assert self._problem.held_out is not None
         self.means[index] = means(values, self._problem.held_out, self._problem.gamma)
+        self._projected[index] = projected_bellman_error(values, self._problem.held_out, self._problem.gamma)
 
     def outcome(self, offsets: list[Floats]) -> Outcome:
         """Compute every metric from the measurements, and return them with the final `offsets`."""
         network = self._learner.network
         radius = total_radius(self._learner.ball, network.width, network.depth)
         at = Checkpoint(
-            Terms(*self.means.T),
+            less_noise(Terms(*self.means.T), self._problem.held_out),
             self._problem.gamma,
             self.running_td_error,
             self.distance,
             self.gradient_difference,
             radius if 0 < radius < np.inf else np.nan,
+            self._projected,
         )
         return Outcome({name: metric.measure(at) for name, metric in METRICS.items()}, offsets)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from neural_td.core.arrays import finite
-from neural_td.core.network import Network, moved
+from neural_td.core.network import Network, is_linear, moved
 from neural_td.core.projections import Projection
 from neural_td.core.sampling import StepSizes
 from neural_td.core.transitions import Transitions
@@ -60,7 +60,8 @@ def train(
 
     Args:
         net: The initial network, which is left unchanged.
-        data: The transitions. States are used as given, and the paper assumes norms of at most 1.
+        data: The transitions. States are used as given, and the paper assumes norms of at most 1. Each step size
+            is multiplied by its row's entry in `ratios`.
         gamma: The discount factor γ, in [0, 1].
         step_size: The step size α: one number, or one for each row of `data`.
         projection: A `Ball`, `LayerBall` or `NeuronBall` centred on `net`, or None for no projection.
@@ -77,10 +78,11 @@ def train(
         RuntimeError: If the GPU that was asked for is missing or fails its self-test.
     """
     step_sizes = given_step_sizes(step_size, len(data), f"data has {len(data)} rows")
-    learner = Learner(net, lambda t: t, step_sizes, projection)
+    learner = Learner(net, lambda t: t, step_sizes, projection).weighted_for(data)
     problem = Problem(data, gamma, checkpoints=np.array([len(data)]))
     # One learner cannot fill a GPU, so only an explicit request takes it there.
     engine, device = choose_engine(engine, device or "auto")
+    engine, device = ("linearised", "cpu") if is_linear(net) and engine != "reference" else (engine, device)
     (outcome,) = run_learners([learner], problem, engine, device)
     distance = float(outcome.curve("distance")[-1])
     return Run(moved(net, outcome.offsets), distance, bool(outcome.diverged[-1]), engine, device)

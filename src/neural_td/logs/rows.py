@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from neural_td.core.arrays import Flags, Floats, Indices
-from neural_td.core.transitions import Transitions
+from neural_td.core.transitions import Transitions, is_off_policy
 from neural_td.errors import DataError
 from neural_td.logs.cells import Cells, cell_error
 from neural_td.logs.names import Layout, shortened
@@ -54,10 +54,12 @@ class Rows:
 
     @classmethod
     def of(cls, data: Transitions) -> Self:
-        """The rows of `Transitions`, which have no ids and no truncation flags."""
+        """The rows of `Transitions`, which have no ids."""
         check_size(*data.states.shape)
-        places, never = pd.DataFrame({"row": np.arange(len(data)) + 1}), np.zeros(len(data), bool)
-        return cls(data.states, data.rewards, data.terminated, never, places, data.next_states)
+        if is_off_policy(data):
+            raise DataError("ratios: a log is evaluated for the policy that made it, so each ratio must be 1")
+        places = pd.DataFrame({"row": np.arange(len(data)) + 1})
+        return cls(data.states, data.rewards, data.terminated, data.truncated, places, data.next_states)
 
 
 def feature_names(name: str, width: int) -> list[str]:

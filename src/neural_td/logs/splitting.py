@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from neural_td.logs import read_log
-from neural_td.tasks.collection import MOST_HELD_OUT_ROWS, Collection
+from neural_td.tasks.sizes import MOST_HELD_OUT_ROWS, Collection
 
 
 def try_log(path: Path, obs: list[str]) -> tuple[list[str], list[str]]:

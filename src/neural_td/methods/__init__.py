@@ -49,4 +49,5 @@ def method_of(setting: Setting, classes: Mapping[str, Any] = {}) -> Method:
     """The method that runs a setting. The paper's has variants for the linearised and the infinite network."""
     if setting.network.width == math.inf:
         return InfiniteTd()
-    return LinearisedTd() if setting.network.linearised else method_named(setting.algorithm.method, classes)
+    method = LinearisedTd() if setting.network.linearised else method_named(setting.algorithm.method, classes)
+    return method.for_linear_network() if setting.network.is_linear else method

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from neural_td.core.arrays import Floats
-from neural_td.core.network import Network
+from neural_td.core.network import Network, is_linear
 from neural_td.core.torch_network import ACTIVATIONS
 from neural_td.methods.interface import Samples
 
@@ -36,22 +36,24 @@ class _LayerNormNetwork(nn.Module):
 class Adam:
     """TD(0) with Adam on minibatches, and a target network that is copied every `target_every` updates.
 
-    There is no replay: each sample is used once, in a minibatch of `batch` consecutive samples.
+    There is no replay: each sample is used once, in a minibatch of `batch` consecutive samples. Its squared error
+    is weighted by its importance ratio. A linear network stays as it is, with no LayerNorm.
     """
 
     def __init__(
         self, network: Network, gamma: float, step_size: float, rng: np.random.Generator, batch: int, target_every: int
     ) -> None:
-        self.online, self.gamma, self.batch, self.target_every = _LayerNormNetwork(network), gamma, batch, target_every
+        self.online = network.to_torch().float() if is_linear(network) else _LayerNormNetwork(network)
+        self.gamma, self.batch, self.target_every = gamma, batch, target_every
         self.target, self.updates = deepcopy(self.online).requires_grad_(False), 0
         self.optimiser = torch.optim.Adam(self.online.parameters(), fused=True)
         self.pending: list[Tensor] = []  # the columns of the samples that have filled no batch yet
 
-    def _update(self, states: Tensor, targets: Tensor, step_size: float) -> None:
-        """Take one Adam step on the mean squared TD error, and copy the target network if that is due."""
+    def _update(self, states: Tensor, targets: Tensor, roots: Tensor, step_size: float) -> None:
+        """Take one Adam step on the TD errors times `roots`, and copy the target network if that is due."""
         self.optimiser.param_groups[0]["lr"] = step_size
         self.optimiser.zero_grad()
-        nn.functional.mse_loss(self.online(states), targets).backward()
+        nn.functional.mse_loss(roots * self.online(states), roots * targets).backward()
         self.optimiser.step()
         self.updates += 1
         if self.updates % self.target_every == 0:
@@ -62,16 +64,16 @@ class Adam:
     def learn(self, rows: Samples) -> None:
         """Update on each full minibatch, and keep the remaining samples for the next call."""
         given = (rows.states, rows.rewards, self.gamma * ~rows.terminated, rows.next_states, rows.step_sizes)
-        columns = [torch.tensor(each, dtype=torch.float32) for each in given]
+        columns = [torch.tensor(each, dtype=torch.float32) for each in (*given, rows.ratios**0.5)]
         if self.pending:
             columns = [torch.cat(both) for both in zip(self.pending, columns, strict=True)]
         while batches := min(len(columns[0]) // self.batch, self.target_every - self.updates % self.target_every):
             size = batches * self.batch  # these share one target network
-            states, rewards, discounts, next_states, step_sizes = (each[:size] for each in columns)
+            states, rewards, discounts, next_states, step_sizes, roots = (each[:size] for each in columns)
             targets = rewards + discounts * self.target(next_states)
             for start in range(0, size, self.batch):
                 part = slice(start, start + self.batch)
-                self._update(states[part], targets[part], float(step_sizes[start]))
+                self._update(states[part], targets[part], roots[part], float(step_sizes[start]))
             columns = [each[size:] for each in columns]
         self.pending = columns
 

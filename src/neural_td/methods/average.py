@@ -6,7 +6,7 @@ import numpy as np
 
 from neural_td.core.arrays import Floats
 from neural_td.core.network import Network
-from neural_td.core.transitions import Transitions
+from neural_td.core.transitions import Transitions, rows_of
 from neural_td.engines.training import train
 from neural_td.methods.interface import Samples
 
@@ -24,7 +24,7 @@ class Average:
     def learn(self, rows: Samples) -> None:
         """Take a TD step on each sample, and update the average whenever an iterate is due."""
         for part in np.split(np.arange(len(rows)), range(self.every - self.steps % self.every, len(rows), self.every)):
-            some = Transitions(rows.states[part], rows.rewards[part], rows.next_states[part], rows.terminated[part])
+            some = Transitions(**rows_of(rows, part))
             run = train(self.latest, some, self.gamma, rows.step_sizes[part], device="cpu")
             self.latest, self.steps, self.diverged = run.network, self.steps + len(part), run.diverged
             if self.diverged:

@@ -17,6 +17,7 @@ import numpy as np
 from neural_td.core.arrays import Floats
 from neural_td.core.settings import Setting
 from neural_td.core.streams import Stream, generator
+from neural_td.core.transitions import is_off_policy
 from neural_td.digests import module_files, user_sources
 from neural_td.engines.interface import DIVERGED
 from neural_td.engines.outcome import Measurements
@@ -24,6 +25,17 @@ from neural_td.errors import StudyError
 from neural_td.methods.interface import Fit, Method, Parameter, PreparedProblem, Samples
 from neural_td.methods.td import network_megabytes, network_seconds
 from neural_td.user_code import global_generators, named, raised_in
+
+
+class _WatchedSamples(Samples):
+    """Samples that note whether their ratios were read."""
+
+    ratios_read = False
+
+    def __getattribute__(self, name: str) -> Any:
+        if name in ("ratios", "__dict__"):
+            self.ratios_read = True
+        return super().__getattribute__(name)
 
 
 @dataclass
@@ -71,16 +83,19 @@ class ClassMethod(Method):
         learner, ends = self.learner(setting, problem), prepared.ends | (algorithm.sampling == "iid")
         network, rng = deepcopy(learner.network), generator(learner.seed, Stream.METHOD)
         instance = make(network, problem.gamma, algorithm.step_size, rng, **deepcopy(algorithm.settings))
-        measurements, done = Measurements(learner, problem), 0
+        measurements, done, ignored = Measurements(learner, problem), 0, is_off_policy(problem.data)
         for index, checkpoint in enumerate(problem.checkpoints):
             if checkpoint > done:
                 steps, done = np.arange(done, checkpoint), checkpoint
-                instance.learn(Samples(problem.data, problem.rows(learner, steps), ends, learner.step_sizes(steps)))
+                rows = _WatchedSamples(problem.data, problem.rows(learner, steps), ends, learner.step_sizes(steps))
+                instance.learn(rows)
+                ignored &= not rows.ratios_read
             values = self._values(instance, prepared.held_out.states)
             if not (np.abs(values) <= DIVERGED).all():
-                return Fit(measurements.outcome([]), np.full(len(kept), np.nan))
+                return Fit(measurements.outcome([]), np.full(len(kept), np.nan), ignored_ratios=ignored)
             measurements.record_values(index, values)
-        return Fit(measurements.outcome([]), self._values(instance, kept) if len(kept) else np.zeros(0))
+        values = self._values(instance, kept) if len(kept) else np.zeros(0)
+        return Fit(measurements.outcome([]), values, ignored_ratios=ignored)
 
     def _values(self, instance: Any, states: Floats) -> Floats:
         """Call the instance's `value`, and check what it returns."""

@@ -12,11 +12,11 @@ import numpy as np
 from neural_td.core.arrays import Flags, Floats, Indices
 from neural_td.core.held_out import HeldOut
 from neural_td.core.metrics import METRICS, constant_errors
-from neural_td.core.network import Network
+from neural_td.core.network import Network, linear_network
 from neural_td.core.sampling import PathOrder, schedule
 from neural_td.core.scaling import ValueScaler
 from neural_td.core.settings import Setting
-from neural_td.core.transitions import Transitions
+from neural_td.core.transitions import Transitions, rows_of
 from neural_td.engines import Learner, Outcome, Problem
 
 
@@ -32,12 +32,12 @@ class Samples(Transitions):
     Attributes:
         ends: True where the next sample does not go on from this one: at a termination, at a time limit, at the end
             of the path, and after every i.i.d. draw.
-        step_sizes: Each row's step size under the study's schedule.
+        step_sizes: Each row's step size under the study's schedule. On off-policy data, multiply it by `ratios`.
     """
 
     def __init__(self, data: Transitions, rows: Indices | slice, ends: Flags, step_sizes: Floats) -> None:
-        super().__init__(data.states[rows], data.rewards[rows], data.next_states[rows], data.terminated[rows])
-        self.ends, self.step_sizes = ends[rows] | self.terminated, np.array(step_sizes)
+        super().__init__(**rows_of(data, rows))
+        self.ends, self.step_sizes = ends[rows] | self.terminated | self.truncated, np.array(step_sizes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +49,8 @@ class PreparedProblem:
     scaler: ValueScaler
     kept_states: Floats  # those whose learned values a setting may keep
     ends: Flags  # the training rows after which the path does not go on
+    truth: str = ""  # the kind of true values
+    truth_error: float = 0.0  # how large an error they can hide, in the task's units
 
     @classmethod
     def worth_zero(cls, data: Transitions, gamma: float, checkpoints: Indices, ends: Flags) -> Self:
@@ -72,6 +74,7 @@ class Fit(NamedTuple):
     values: Floats  # of the states that its setting keeps
     start_gradient: float = np.nan  # the mean of ‖∇V(s, θ0)‖
     capped: bool = False  # a bounded activation cannot reach the true values
+    ignored_ratios: bool = False  # the data were off-policy, and the method never read their ratios
 
 
 class Parameter(NamedTuple):
@@ -99,6 +102,10 @@ class Method(ABC):
     def source_files(self) -> list[Path]:
         """The files that define it, beyond those that every TD job imports. Editing one reruns its jobs."""
         return []
+
+    def for_linear_network(self) -> Self:
+        """The method as it runs on a linear network."""
+        return self
 
     def measures(self, metric: str) -> bool:
         return self.shows_weights or not METRICS[metric].needs_weights
@@ -131,6 +138,9 @@ class Method(ABC):
         """The start of a setting's first run. The seed alone fixes θ0 and the order of samples, which pairs arms."""
         seed, size, algorithm = setting.replicates.first_seed, setting.network, setting.algorithm
         rows, features = problem.data.states.shape
-        network = Network.initialize(features, size.width, size.depth, size.activation, size.scaling, seed)
+        if size.is_linear:
+            network = linear_network(np.zeros(features) if problem.initial_weights is None else problem.initial_weights)
+        else:
+            network = Network.initialize(features, size.width, size.depth, size.activation, size.scaling, seed)
         step_sizes = schedule(algorithm.step_schedule, algorithm.step_size, setting.objective.steps)
         return Learner(network, PathOrder(algorithm.sampling, rows, seed), step_sizes, algorithm.ball, seed)

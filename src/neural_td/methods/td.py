@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from copy import copy
 from dataclasses import replace
+from typing import Self
 
 import numpy as np
 
-from neural_td.core.activations import ACTIVATIONS
+from neural_td.core.activations import activation_named
 from neural_td.core.gradients import Gradients
 from neural_td.core.network import moved, readout_gain, weight_count
 from neural_td.core.settings import Setting
@@ -46,12 +48,18 @@ class Td(Method):
     description = "TD(0)"
     parameters: Mapping[str, Parameter] = {}
     takes_ball = uses_gpu = True
+    linearised = False  # whether it runs on that engine, which is exact for a linear network
+
+    def for_linear_network(self) -> Self:
+        method = copy(self)
+        method.linearised, method.uses_gpu = True, False
+        return method
 
     def place(self, engine: str, device: str) -> tuple[str, str]:
-        return engine, device
+        return ("linearised", "cpu") if self.linearised else (engine, device)
 
     def seconds(self, setting: Setting) -> float:
-        return network_seconds(setting)
+        return network_seconds(setting, 1e-5, passes=3) if self.linearised else network_seconds(setting)
 
     def megabytes(self, setting: Setting) -> float:
         return network_megabytes(setting)
@@ -67,7 +75,7 @@ class Td(Method):
         values = np.full(len(kept), np.nan)
         if len(kept) and not outcome.diverged[-1]:
             values = moved(start, outcome.offsets).value(kept)
-        reach = ACTIVATIONS[start.activation].bound * start.width**0.5 * readout_gain(start.scaling, start.width)
+        reach = activation_named(start.activation).bound * start.width**0.5 * readout_gain(start.scaling, start.width)
         gradient = float(Gradients.at(start, some_states).norms().mean())
         return Fit(outcome, values, gradient, bool(reach < np.abs(held_out.values).max()))
 
@@ -77,7 +85,7 @@ class Td(Method):
 
         def learners() -> Iterator[Learner]:
             for setting in settings:
-                waiting.append(self.learner(setting, problem))
+                waiting.append(self.learner(setting, problem).weighted_for(problem.data))
                 yield waiting[-1]
 
         for setting, outcome in zip(settings, run_learners(learners(), problem, engine, device), strict=True):
@@ -99,7 +107,7 @@ class L2Td(Td):
     takes_ball = uses_gpu = False
 
     def place(self, engine: str, device: str) -> tuple[str, str]:
-        return "reference" if engine == "torch" else engine, "cpu"
+        return super().place("reference" if engine == "torch" else engine, "cpu")
 
     def learner(self, setting: Setting, problem: Problem) -> Learner:
         return replace(super().learner(setting, problem), pull=setting.algorithm.settings["pull"])
@@ -108,13 +116,7 @@ class L2Td(Td):
 class LinearisedTd(Td):
     """Linear TD on the network's gradients at θ0."""
 
-    uses_gpu = False
-
-    def place(self, engine: str, device: str) -> tuple[str, str]:
-        return "linearised", "cpu"
-
-    def seconds(self, setting: Setting) -> float:
-        return network_seconds(setting, 1e-5, passes=3)
+    uses_gpu, linearised = False, True
 
     def fit(self, setting: Setting, prepared: PreparedProblem, learner: Learner, outcome: Outcome) -> Fit:
         return super().fit(setting, prepared, learner, outcome)._replace(capped=False)

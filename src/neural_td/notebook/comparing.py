@@ -3,11 +3,13 @@
 import runpy
 import tempfile
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from neural_td.analysis import truth
 from neural_td.config import load_config
 from neural_td.engines import choose_engine
 from neural_td.errors import DataError, DataWarning, StudyError
@@ -19,10 +21,21 @@ from neural_td.pipeline.store import entry_of, link_to
 from neural_td.study.checks import check_task
 from neural_td.study.plan import Plan
 from neural_td.tasks.episodes import Episodes
+from neural_td.tasks.truth import covers, uses_one_return
+from neural_td.user_code import given
 
 _OTHER_CHAPTERS = {"long_runs": False, "robustness": False, "theory": False}
 # These keys decide the data.
 _OF_THE_DATA = ("tasks", "policies", "first_policy")
+
+
+@contextmanager
+def _as_data_errors() -> Iterator[None]:
+    """Raise a mistake in the input as the ValueError that Python's callers expect."""
+    try:
+        yield
+    except StudyError as error:
+        raise DataError(error) from None
 
 
 class _TemporaryStudy(Study):
@@ -35,6 +48,8 @@ class _TemporaryStudy(Study):
         super().__init__(self._folder)
         self._borrow(data._folder) if data else self._collect()
         self._learn(classes)
+        for warning in truth.warnings(self.runs):
+            warnings.warn(warning, DataWarning, stacklevel=3)
 
     def _script(self, name: str, outputs: Iterable[str], /, **arguments: Any) -> None:
         """Run a script of the workflow, and record what it wrote."""
@@ -45,16 +60,21 @@ class _TemporaryStudy(Study):
         """Try the tasks, and then make their policies and trajectories."""
         plan, folder, store = self._plan, self._folder, self._folder.with_name("_store")
         for task in dict.fromkeys(task for task, _ in plan.policies.values()):
-            for line in (line for line in check_task(plan, task) if line.startswith("Warning")):
+            with _as_data_errors():
+                lines = check_task(plan, task)
+            for line in (line for line in lines if line.startswith("Warning")):
                 warnings.warn(line.removeprefix("Warning, "), DataWarning, stacklevel=4)
         for name, (task, _) in plan.policies.items():
             link = f"policies/{name}.json"
             arguments = plan.policy_arguments(name) | {"store": store, "link": folder / link}
             self._script(plan.tasks[task].policy_script, [link], **arguments)
-        for name, (source, _) in plan.trajectories.items():
-            link, policy = f"trajectories/{name}.json", folder / "policies" / f"{name.partition('/')[0]}.json"
-            arguments = plan.collection_arguments(name) | {"store": store, "link": folder / link}
-            self._script(plan.tasks[source.task].data_script, [link], policy=policy, **arguments)
+        for name in plan.trajectories:
+            self._collect_one(name, plan.collection_arguments(name))
+
+    def _collect_one(self, name: str, arguments: dict[str, Any]) -> None:
+        link, policy = f"trajectories/{name}.json", self._folder / "policies" / f"{name.partition('/')[0]}.json"
+        paths = {"store": self._folder.with_name("_store"), "link": self._folder / link, "policy": policy}
+        self._script(self._plan.tasks[arguments["task"]].data_script, [link], **arguments, **paths)
 
     def _borrow(self, earlier: Path) -> None:
         """Link to an earlier study's policies and trajectories, if they serve this one."""
@@ -63,12 +83,20 @@ class _TemporaryStudy(Study):
         for link in [*links, *(f"policies/{name}.json" for name in plan.policies)]:
             link_to(entry_of(earlier / link), self._folder / link)
             write_records(self._folder, [self._folder / link], {})
-        for link, (source, _) in zip(links, plan.trajectories.values(), strict=True):
+        for link, (name, (source, _)) in zip(links, plan.trajectories.items(), strict=True):
             record, needed = read_json(earlier / link), plan.path_steps(source.task)
             had = record["settings"]["collection"]
             tests = (Episodes.load(entry_of(earlier / link) / f"{split}.npz") for split in ("held_out", "validation"))
+            gammas = plan.gammas(source.task, source.stochastic)
+            if not covers(entry_of(earlier / link), gammas):  # the same seed gives the same training rows again
+                wanted = plan.tasks[source.task].truth_settings(source.stochastic, gammas) | {"tail": plan.tail}
+                self._collect_one(name, {"task": source.task, "collection": had | wanted})
             # Only the episodes that ended early would have returns, and those are no fair sample.
-            if plan.tail > had["tail"] and any((~x.complete & (x.tail_lengths == had["tail"])).any() for x in tests):
+            elif (
+                plan.tail > had["tail"]
+                and uses_one_return(entry_of(earlier / link))
+                and any((~x.complete & (x.tail_lengths == had["tail"])).any() for x in tests)
+            ):
                 raise DataError(
                     f"gamma: true values need {plan.tail:,} steps past the time limit, and the data of {source.task} "
                     f"have {had['tail']:,}. Give tasks in place of data, to collect them again."
@@ -110,6 +138,14 @@ def _by_name(arms: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     return written, classes
 
 
+def _with_problems_named(task: Any) -> Any:
+    """Write a task as a config has it, if it is a problem's class or a `Chain`, or has one as its `problem`."""
+    task = task if task is None or isinstance(task, dict | str) else {"problem": task}
+    if isinstance(task, dict) and not isinstance(task.get("problem"), str | None):
+        return task | {"problem": given(task["problem"])}
+    return task
+
+
 def compare(arms: Mapping[str, Any], data: Study | str | PathLike[str] | None = None, **config: Any) -> Study:
     """Run some arms beside the built-in ones, as a study would. It needs no Snakemake, and keeps no files.
 
@@ -117,13 +153,16 @@ def compare(arms: Mapping[str, Any], data: Study | str | PathLike[str] | None = 
         arms: Each is a class, or a dict as under `arms` in a config, whose `method` may be the class itself.
         data: An earlier study or its folder. It gives its policies, its data and the settings that you leave out, but
             not its arms or its sweep. Without it, `tasks` are trained and collected here.
-        **config: Config keys, `sweep` and `race` among them. The other chapters are left out.
+        **config: Config keys, `sweep` and `race` among them. The other chapters are left out. A task's `problem` may
+            be a class or a `Chain` itself.
 
     Returns:
         The study, as `load_study` gives one. Its `save` writes it as a folder, with figures and LaTeX tables.
     """
     written, classes = _by_name(arms)
     base: dict[str, Any] = {"study": "python"}
+    if isinstance(config.get("tasks"), dict):
+        config["tasks"] = {name: _with_problems_named(task) for name, task in config["tasks"].items()}
     data = load_study(data) if isinstance(data, str | PathLike) else data
     if data is not None:
         for key in set(config) & set(_OF_THE_DATA):
@@ -133,8 +172,6 @@ def compare(arms: Mapping[str, Any], data: Study | str | PathLike[str] | None = 
         for task in base["tasks"].values():
             task |= {key: config[key] for key in ("steps", "log_every") if key in config}
             task["path_steps"] = max(task["path_steps"], 2 * task["steps"])
-    try:
+    with _as_data_errors():
         plan = catalog.plan_of(load_config(None, [], base | config | _OTHER_CHAPTERS | {"arms": written}))
-    except StudyError as error:
-        raise DataError(error) from None
     return _TemporaryStudy(plan, data, classes)

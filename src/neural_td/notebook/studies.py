@@ -14,6 +14,7 @@ from neural_td.analysis.comparison import COMPARED_METRICS, comparison_table, pa
 from neural_td.analysis.released import upgraded_runs
 from neural_td.analysis.results import stored_config, where
 from neural_td.analysis.storage import read_table
+from neural_td.analysis.truth import with_truth
 from neural_td.config.fields import nearest
 from neural_td.core.arrays import Floats
 from neural_td.core.sampling import schedule
@@ -41,6 +42,9 @@ class Data:
         weights: How much each held-out row counts in an error.
         gamma: The discount.
         scale: The factor on the rewards. An error in these units ÷ `scale` is in the task's own.
+        truth: The kind of true values, as in the tables.
+        truth_error: How large a value error they can hide, in the task's units.
+        noise: The weighted mean variance of `true_values`, to subtract from a mean squared error.
     """
 
     training: Samples
@@ -49,6 +53,9 @@ class Data:
     weights: Floats
     gamma: float
     scale: float
+    truth: str
+    truth_error: float
+    noise: float
 
 
 def _check_known(kind: str, name: Any, known: Any) -> None:
@@ -125,7 +132,7 @@ class Study:
                 raise DataError(f"{name} has no {metric}")
         if not (found := pairs(runs, self._config.swept_columns, baseline, arm)):
             raise DataError(f"{arm} and {baseline} ran on the same seeds in no cell of {experiment}")
-        return comparison_table(found, [metric])
+        return with_truth(comparison_table(found, [metric]), runs)
 
     def data(
         self, task: str, policy: int | None = None, experiment: str | None = None, variant: str | None = None
@@ -158,7 +165,8 @@ class Study:
         step_sizes = schedule(run["step_schedule"], run["step_size"], run["steps"])(steps)
         training = Samples(path, slice(None), prepared.ends, step_sizes)
         held_out = Transitions(test.states[test.first], test.rewards, test.states[test.second], 1 - test.continues)
-        return Data(training, held_out, test.values, test.weights, run["gamma"], prepared.scaler.scale)
+        truth = prepared.truth, prepared.truth_error, test.noise
+        return Data(training, held_out, test.values, test.weights, run["gamma"], prepared.scaler.scale, *truth)
 
     def _finish(self) -> None:
         """Make whatever the folder still lacks of a whole study."""

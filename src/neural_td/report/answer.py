@@ -15,6 +15,7 @@ _NOT_COMPARED = ("control", "unmeasured", "untested")
 _REMEDIES = {
     "neither ball binds": "Lower `radius`, or raise `reward_scale`, until the weights reach a ball's surface.",
     "neither arm learns": "Try another `step_size`, more `steps`, or a `radius` that suits the size of the values.",
+    "within the noise of the true values": "Raise the task's `returns_per_state` or `held_out_steps`.",
     "every run diverged": "Lower `step_size` or `radius`.",
 }
 
@@ -99,6 +100,7 @@ def leads_with_decay(results: Results) -> bool:
 def lines(results: Results) -> list[str]:
     """The questions and answers that are printed at the end of a run."""
     papers = [QUESTION, *two_sentences(results)] if results.study.asks_about_decay else []
+    last = [results.truth(), *(f"Warning: {each}" for each in results.warnings)]
     if leads_with_decay(results):
-        return papers + arm_summary.sentences(results)
-    return [arm_summary.QUESTION, *arm_summary.sentences(results), *papers[:2]]
+        return papers + arm_summary.sentences(results) + last
+    return [arm_summary.QUESTION, *arm_summary.sentences(results), *papers[:2], *last]

@@ -8,10 +8,11 @@ from urllib.parse import quote
 from neural_td.config import StudyConfig
 from neural_td.config.arms import Arm
 from neural_td.config.branches import MOST_KERNEL_HELD_OUT, LongRuns
+from neural_td.core.activations import IDENTITY
 from neural_td.core.settings import Setting
 
 _FROM_THE_STUDY = (
-    *("activation", "scaling", "gamma", "sampling", "step_size", "step_schedule", "reward_scale", "center_values"),
+    *("scaling", "gamma", "sampling", "step_size", "step_schedule", "reward_scale", "center_values"),
     *("first_seed", "seeds", "first_policy"),
 )
 
@@ -70,7 +71,11 @@ def sources(study: StudyConfig) -> list[Source]:
 
 def arm_setting(study: StudyConfig, task: str, arm: Arm, depth: int, width: float) -> Setting:
     """The main experiment's setting for an arm."""
+    linear = study.network == "linear"
+    depth, width = (1, 1) if linear else (depth, width)
     own: dict[str, Any] = {
+        "scale_inputs": study.scales_inputs,
+        "activation": IDENTITY if linear else study.activation,
         "depth": depth,
         "width": width,
         "projection": arm.projection,
@@ -106,7 +111,7 @@ def long_setting(study: StudyConfig, task: str, arm: Arm, sizes: LongRuns, width
         path_steps=sizes.path_steps,
         held_out_steps=min(study.all_tasks[task].held_out_steps, MOST_KERNEL_HELD_OUT),
         reward_scale=1.0,
-        center_values=True,
+        center_values=study.network != "linear",  # its features may not hold a constant
         standardise_values=True,
     )
 

@@ -5,37 +5,29 @@ from pathlib import Path
 
 import numpy as np
 
-from neural_td.core.arrays import Indices
+from neural_td.core.arrays import Floats
 from neural_td.core.held_out import HeldOut
 from neural_td.core.scaling import InputScaler, ValueScaler
 from neural_td.core.settings import Objective
 from neural_td.core.transitions import Transitions
 from neural_td.engines import Problem
+from neural_td.files import read_json
 from neural_td.methods.interface import PreparedProblem
+from neural_td.pipeline.store import RECORD
 from neural_td.tasks.episodes import Episodes
+from neural_td.tasks.truth import load_truth
 
-# A setting that keeps its values does so for this many held-out rows, from the first on.
-KEPT_ROWS = 2000
 # Values whose spread is below this share of their level count as one constant.
 _FLAT = 1e-3
 
 
-def _transitions(episodes: Episodes, rows: Indices | slice, scaler: ValueScaler) -> Transitions:
-    rewards = scaler.rewards(episodes.rewards, episodes.terminated)
-    return Transitions(episodes.states[rows], rewards[rows], episodes.next_states[rows], episodes.terminated[rows])
-
-
 class TaskData:
-    """A policy's episodes with scaled inputs."""
+    """A policy's stored episodes and true values."""
 
     def __init__(self, folder: Path) -> None:
         self._folder, self._training = folder, Episodes.load(folder / "training.npz")
         self._inputs = InputScaler.fit(self._training.states)
-        self._training = self._scaled(self._training)
-        self._latest: dict[Objective, PreparedProblem] = {}
-
-    def _scaled(self, raw: Episodes) -> Episodes:
-        return replace(raw, states=self._inputs(raw.states), next_states=self._inputs(raw.next_states))
+        self._latest: dict[tuple[Objective, bool], PreparedProblem] = {}
 
     def _value_scaler(self, objective: Objective) -> ValueScaler:
         path, gamma = self._training, objective.gamma
@@ -44,24 +36,36 @@ class TaskData:
                 path.rewards, path.terminated, gamma, objective.reward_scale, objective.center_values
             )
         level, spread = path.level_and_spread(gamma, objective.path_steps or len(path.rewards))
-        return ValueScaler(gamma, objective.reward_scale / (spread if spread > _FLAT * abs(level) else 1.0), level)
+        scale = objective.reward_scale / (spread if spread > _FLAT * abs(level) else 1.0)
+        return ValueScaler(gamma, scale, level if objective.center_values else 0.0)
 
-    def prepared(self, objective: Objective) -> PreparedProblem:
+    def prepared(self, objective: Objective, linear: bool = False) -> PreparedProblem:
         """The problem for an objective. Only the latest is cached, since runs that share one come in a row."""
-        if objective not in self._latest:
-            self._latest = {objective: self._prepare(objective)}
-        return self._latest[objective]
+        if (objective, linear) not in self._latest:
+            self._latest = {(objective, linear): self._prepare(objective, linear)}
+        return self._latest[objective, linear]
 
-    def _prepare(self, objective: Objective) -> PreparedProblem:
-        test, scaler = (
-            self._scaled(Episodes.load(self._folder / f"{objective.split}.npz")),
-            self._value_scaler(objective),
-        )
-        scored = test.scored(objective.gamma)
-        rows, weights = test.sample(scored, objective.held_out_steps)
-        values, next_values = (scaler.values(each[rows]) for each in test.returns(objective.gamma))
-        held_out = HeldOut.of(_transitions(test, rows, scaler), values, next_values, weights)
-        training = _transitions(self._training, slice(objective.path_steps), scaler)
-        problem = Problem(training, objective.gamma, objective.checkpoints, held_out)
+    def _prepare(self, objective: Objective, linear: bool) -> PreparedProblem:
+        scaler = self._value_scaler(objective)
+
+        def inputs(states: Floats) -> Floats:
+            return self._inputs(states) if objective.scale_inputs else states.astype(np.float64)
+
+        def scaled(raw: Transitions) -> Transitions:
+            states, rewards = inputs(raw.states), scaler.rewards(raw.rewards, raw.terminated)
+            return Transitions(states, rewards, inputs(raw.next_states), raw.terminated, raw.ratios, raw.truncated)
+
+        truth, episodes = load_truth(self._folder, objective.split, objective.gamma, objective.held_out_steps)
+        values, next_values = scaler.values(truth.values), scaler.values(truth.next_values)
+        held_out = HeldOut.of(scaled(truth.rows), values, next_values, truth.weights)
+        noise, next_noise = (scaler.scale**2 * np.sum(held_out.weights * x) for x in (truth.noise, truth.next_noise))
+        held_out = replace(held_out, noise=noise, next_noise=next_noise)
+        held_out = held_out.with_projection() if linear and truth.is_finite else held_out
+        training = scaled(self._training.transitions(slice(objective.path_steps)))
+        # A problem's own first weights are for its features as they are.
+        weights = read_json(self._folder / RECORD)["facts"].get("initial_weights")
+        start = scaler.scale * np.array(weights) if weights and not objective.scale_inputs else None
+        problem = Problem(training, objective.gamma, objective.checkpoints, held_out, initial_weights=start)
         ends = np.isin(np.arange(len(training)) + 1, [*np.cumsum(self._training.lengths), len(training)])
-        return PreparedProblem(problem, held_out, scaler, test.states[scored[:KEPT_ROWS]], ends)
+        shown = inputs(episodes.states[truth.shown])
+        return PreparedProblem(problem, held_out, scaler, shown, ends, truth.kind, truth.error)

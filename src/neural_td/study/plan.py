@@ -112,16 +112,22 @@ class Plan:
         needed = max([2 * entry.steps, *(sizes.path_steps for sizes in self.study.long_sizes)])
         return min(entry.path_steps, max(entry.path_steps // len(self.study.policy_numbers), needed))
 
+    def gammas(self, task: str, stochastic: bool | None = None) -> list[float]:
+        """The discounts of the runs on a task, or on one way of acting in it."""
+        jobs = [x for x in self.jobs.values() if x.source.task == task and stochastic in (None, x.source.stochastic)]
+        return sorted({setting.objective.gamma for job in jobs for setting in job.settings})
+
     def policy(self, task: str, number: int = 0) -> dict[str, Any]:
         """The settings that decide a policy."""
         entry, own = self.tasks[task].config, {"checkpoint", "vec_normalize", "function"}
         # Keys that format 1 lacked stand only where they are used, so that its stored policies are still found.
         unused = {"trust_pickle", *(["ceiling"] if entry.policy.ceiling is None else [])}
-        log = {"log": entry.log} | ({"obs": entry.obs} if entry.obs else {})
+        source = {"log": entry.log} | ({"obs": entry.obs} if entry.obs else {})
+        source |= entry.model_dump(include={"problem", "settings"}) if entry.problem else {}
         environment = {"env_id", "env_kwargs", "time_limit", *(["wrappers"] if entry.wrappers else [])}
         return {
             "kind": entry.kind,
-            "own": entry.policy.model_dump(include=own) | log | {"digests": self._digests[task]},
+            "own": entry.policy.model_dump(include=own) | source | {"digests": self._digests[task]},
             "environment": entry.model_dump(include=environment),
             "recipe": entry.policy.model_dump(exclude=own | unused) | {"seed": entry.policy.seed + number},
         }
@@ -135,9 +141,10 @@ class Plan:
     def collection_arguments(self, name: str) -> dict[str, Any]:
         source, number = self.trajectories[name]
         entry = self.tasks[source.task].config
-        sizes = entry.model_dump(include={"held_out_steps", "held_out_episodes"})
+        sizes = entry.model_dump(include={"held_out_steps", "held_out_episodes", "held_out_budget"})
         sizes |= {"path_steps": self.path_steps(source.task), "tail": self.tail}
         sizes |= {"stochastic": source.stochastic, "seed": entry.collection_seed + number}
+        sizes |= self.tasks[source.task].truth_settings(source.stochastic, self.gammas(source.task, source.stochastic))
         return {"task": source.task, "collection": sizes}
 
     def td_arguments(self, name: str) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from neural_td.core.settings import Setting
 from neural_td.pipeline.artifacts import load_arrays, save_arrays
 
 _ARRAYS, _BY_METRIC = ("start_gradients", "values", "policies"), ("curves", "constant_errors")
+_LISTS = ("chosen", "seconds", "truths")
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,8 @@ class Result:
     device: str
     chosen: list[dict[str, Any]] = field(default_factory=list)  # what tuning chose for each seed, if it was tuned
     seconds: list[float] = field(default_factory=list)  # each seed's CPU time, if it was timed
+    truths: list[Any] = field(default_factory=list)  # each seed's kind of true values, and the error that they can hide
+    ignored_ratios: bool = False  # the data were off-policy, and the method never read their ratios
 
     @property
     def has_true_values(self) -> bool:
@@ -41,7 +44,7 @@ class Result:
         tables: dict[str, Any] = {
             key: {name: each[one] for name, each in getattr(self, key).items()} for key in _BY_METRIC
         }
-        return replace(self, **tables, **{key: getattr(self, key)[one] for key in (*_ARRAYS, "chosen", "seconds")})
+        return replace(self, **tables, **{key: getattr(self, key)[one] for key in (*_ARRAYS, *_LISTS)})
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
@@ -52,8 +55,9 @@ class Result:
         for key in _BY_METRIC:
             tables = [getattr(each, key) for each in parts]
             joined[key] = {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
-        joined |= {key: [x for each in parts for x in getattr(each, key)] for key in ("chosen", "seconds")}
-        return replace(parts[0], **joined, capped=any(each.capped for each in parts))
+        joined |= {key: [x for each in parts for x in getattr(each, key)] for key in _LISTS}
+        joined |= {key: any(getattr(each, key) for each in parts) for key in ("capped", "ignored_ratios")}
+        return replace(parts[0], **joined)
 
 
 class Role(NamedTuple):
@@ -77,7 +81,7 @@ def save_results(path: Path, results: dict[Setting, Result], roles: Sequence[Rol
             "constant_errors": {name: each.tolist() for name, each in result.constant_errors.items()},
             "policies": result.policies.tolist(),
         }
-        facts |= {name: getattr(result, name) for name in ("capped", "engine", "device", "chosen", "seconds")}
+        facts |= {name: getattr(result, name) for name in ("capped", "engine", "device", "ignored_ratios", *_LISTS)}
         entries.append({"setting": setting.flat(), "facts": facts})
     listed = [[role.variant, role.arm, places[role.setting]] for role in roles]
     save_arrays(path, {"metrics": metrics, "entries": entries, "roles": listed} | header, **arrays)

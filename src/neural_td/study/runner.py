@@ -85,7 +85,7 @@ class Runner:
         batches = groupby(missing, lambda each: (each.objective, method_of(each).batch_key(each)))
         for batch in (list(group) for _, group in batches):
             method, policy = method_of(batch[0], self._classes), batch[0].replicates.first_policy
-            prepared = self._data(policy).prepared(batch[0].objective)
+            prepared = self._data(policy).prepared(batch[0].objective, batch[0].network.is_linear)
             engine, device = method.place(self._engine, self._device)
             fits = method.run(batch, prepared, engine, device)
             for setting in batch:
@@ -101,6 +101,8 @@ class Runner:
                     engine=engine,
                     device=device.partition(":")[0],
                     seconds=[time.process_time() - began] * setting.recording.timed,
+                    truths=[(prepared.truth, prepared.truth_error)],
+                    ignored_ratios=fit.ignored_ratios,
                 )
                 self.made += 1
                 self._progress.update(self.made)

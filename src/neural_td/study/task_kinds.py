@@ -11,10 +11,12 @@ from neural_td.digests import user_sources
 from neural_td.errors import StudyError
 from neural_td.methods.td import USUAL_FEATURES
 from neural_td.study.costs import Cost
-from neural_td.user_code import named
+from neural_td.tasks.episodes import horizon
+from neural_td.user_code import named, was_given
 
 # Path steps times features. A job then needs about 5 GB.
 MAX_ENTRIES = 100_000_000
+_LOOKAHEADS = (100, 300)
 
 _ByKey = dict[str, str | None]
 Messages = tuple[list[str], list[str]]
@@ -31,8 +33,8 @@ class Task(ABC):
         self.name, self.config = name, config
 
     @abstractmethod
-    def try_out(self, settings: dict[str, Any]) -> Messages:
-        """Fail now as its jobs would, given `Plan.policy`, or return notes and warnings for the user.
+    def try_out(self, settings: dict[str, Any], gammas: list[float]) -> Messages:
+        """Fail now as its jobs would, given `Plan.policy` and the study's discounts, or return notes and warnings.
 
         What this needs is imported by name, so that editing it reruns no stage that only plans.
         """
@@ -52,6 +54,15 @@ class Task(ABC):
     @cached_property
     def features(self) -> int:
         return USUAL_FEATURES
+
+    def truth_settings(self, stochastic: bool, gammas: list[float]) -> dict[str, Any]:
+        """The fields of `Collection` that decide its true values, for runs at these discounts."""
+        return {}
+
+    def _within_limit(self, features: int) -> int:
+        if features * max(self.config.path_steps, self.config.held_out_steps) > MAX_ENTRIES:
+            raise self.error("path_steps", f"with {features:,} features the limit is {MAX_ENTRIES // features:,}")
+        return features
 
     def error(self, key: str, cause: object) -> StudyError:
         return StudyError(f"tasks.{self.name}.{key}: {cause}")
@@ -79,7 +90,7 @@ class LoggedTask(Task):
 
     data_script = "logged_trajectories"
 
-    def try_out(self, settings: dict[str, Any]) -> Messages:
+    def try_out(self, settings: dict[str, Any], gammas: list[float]) -> Messages:
         return named("neural_td.logs.splitting:try_log")(Path(str(self.config.log)), self.config.obs)
 
     def named_inputs(self) -> tuple[_ByKey, _ByKey]:
@@ -87,6 +98,36 @@ class LoggedTask(Task):
 
     def data_cost(self, entries: int) -> Cost:
         return Cost(5, 4000, overrun=40)
+
+
+class ProblemTask(Task):
+    """A problem, which samples its own transitions and knows their values."""
+
+    data_script = "problem_trajectories"
+
+    def try_out(self, settings: dict[str, Any], gammas: list[float]) -> Messages:
+        task = self.config
+        return [], named("neural_td.problems.checked:try_problem")(task.problem, task.settings, task.path_steps, gammas)
+
+    def named_inputs(self) -> tuple[_ByKey, _ByKey]:
+        return {}, {} if was_given(str(self.config.problem)) else {"problem": self.config.problem}
+
+    def truth_settings(self, stochastic: bool, gammas: list[float]) -> dict[str, Any]:
+        return {"gammas": gammas}
+
+    @cached_property
+    def features(self) -> int:
+        """Make the problem and count its features, which refuses bad settings. Stored data need no Python object."""
+        if was_given(str(self.config.problem)):
+            return USUAL_FEATURES
+        try:
+            count = named("neural_td.problems.checked:features_of")(self.config.problem, self.config.settings)
+        except StudyError as error:
+            raise StudyError(f"tasks.{self.name}: {error}") from None
+        return self._within_limit(count)
+
+    def data_cost(self, entries: int) -> Cost:
+        return Cost(2 + 1e-5 * self.config.path_steps + 1e-7 * entries, 1000 + 80e-6 * entries, overrun=20)
 
 
 class EnvironmentTask(Task):
@@ -100,7 +141,7 @@ class EnvironmentTask(Task):
         presets = [] if config.env_kwargs or config.wrappers else PRESETS.values()
         self._preset = next((each["policy"] for each in presets if each["env_id"] == config.env_id), None)
 
-    def try_out(self, settings: dict[str, Any]) -> Messages:
+    def try_out(self, settings: dict[str, Any], gammas: list[float]) -> Messages:
         """The paper's environments under their usual policies are not tried, which would only slow every start."""
         policy, usual = self.config.policy, self._preset or {}
         same = (policy.algorithm, policy.hyperparameters) == (usual.get("algorithm"), usual.get("hyperparameters"))
@@ -126,9 +167,22 @@ class EnvironmentTask(Task):
             count = Environment(str(task.env_id), task.env_kwargs, wrappers=task.wrappers).features()
         except StudyError as error:
             raise self.error("env_id", error) from None
-        if count * max(task.path_steps, task.held_out_steps) > MAX_ENTRIES:
-            raise self.error("path_steps", f"with {count:,} features the limit is {MAX_ENTRIES // count:,}")
-        return count
+        return self._within_limit(count)
+
+    def _is_deterministic(self, stochastic: bool) -> bool:
+        """Whether it is known, before any episode has run, that one return gives a true value."""
+        task = self.config
+        return bool(self._preset and task.kind in ("trained", "checkpoint") and not (stochastic or task.behaviour))
+
+    def truth_settings(self, stochastic: bool, gammas: list[float]) -> dict[str, Any]:
+        """Repeated returns come in a few lengths, so that most changes of γ need no new ones."""
+        if self._is_deterministic(stochastic):
+            return {}
+        lookahead = next((steps for steps in _LOOKAHEADS if horizon(max(gammas)) <= steps), None)
+        epsilon = self.config.behaviour.epsilon if self.config.behaviour else 0.0
+        found = {"epsilon": epsilon, "returns_per_state": self.config.returns_per_state, "lookahead": lookahead}
+        # The policy's other way of acting serves one variation among dozens.
+        return found if stochastic == self.config.stochastic else found | {"steps_per_return": 24}
 
     @property
     def policy_cost(self) -> Cost:
@@ -140,9 +194,13 @@ class EnvironmentTask(Task):
 
     def data_cost(self, entries: int) -> Cost:
         """A user's environment may step several times more slowly than the paper's."""
-        steps = self.config.path_steps + 10 * self.config.held_out_steps + 4000 * self.config.held_out_episodes
+        task = self.config
+        per_row = (
+            10 + 2 * task.held_out_budget + 100 * task.returns_per_state * (not self._is_deterministic(task.stochastic))
+        )
+        steps = task.path_steps + per_row * task.held_out_steps + 4000 * task.held_out_episodes
         return Cost(2 + 2e-5 * steps, 1200 + 30e-6 * entries, overrun=10)
 
 
 def task_from(name: str, config: TaskConfig) -> Task:
-    return (LoggedTask if config.log else EnvironmentTask)(name, config)
+    return (LoggedTask if config.log else ProblemTask if config.problem else EnvironmentTask)(name, config)

@@ -1,57 +1,129 @@
-"""Collect a task's three sets of episodes: a path to train on, and two that training never sees."""
+"""Collect an environment's episodes, a path to train on and two sets to test on, and find their true values."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from neural_td.pipeline.progress import Progress
+from neural_td.tasks import truth
+from neural_td.tasks.behaviour import EpsilonGreedy
 from neural_td.tasks.environments import Environment
 from neural_td.tasks.episodes import Episodes
-from neural_td.tasks.rollouts import Actor, episodes
+from neural_td.tasks.repeats import NotRestored, Recorded, Repeater
+from neural_td.tasks.rollouts import Actor, rollouts
+from neural_td.tasks.sampling import sampled
+from neural_td.tasks.sizes import MOST_HELD_OUT_ROWS, TEST_SPLITS, Collection
+from neural_td.tasks.table import NoTable, exact_model
 from neural_td.tasks.trial import short_rollout
 
-# However long episodes are, no more are held out once they have this many rows in all.
-MOST_HELD_OUT_ROWS = 200_000
+_MOST_EPISODES = 2000
+_PROBED_PER_ROW, _LEAST_PROBES = 4, 5
+_NOT_RESTORED = "Replaying an episode's seed and actions leads to other states, so a true value is one noisy return."
 
 
-@dataclass(frozen=True)
-class Collection:
-    """The sizes of the data to collect, and its seed. `tail` is how far an episode is run past its time limit."""
+def _is_random(environment: Environment, actor: Actor, plan: Collection) -> bool:
+    """Whether two rollouts from one start ever differ, when the task and the policy use different random seeds.
 
-    path_steps: int
-    held_out_steps: int
-    tail: int
-    stochastic: bool
-    seed: int
-    held_out_episodes: int = 1
+    Noise may be rare, so pairs are compared over several times as many steps as there are test rows.
+    """
+    left = _PROBED_PER_ROW * plan.held_out_steps
+    steps = min(environment.limit(), max(200, left // _LEAST_PROBES))
+    for start in range(_MOST_EPISODES):
+        one, other = (short_rollout(environment, actor, start, [plan.seed, each], steps) for each in (1, 2))
+        if one != other or ((left := left - len(one)) <= 0 and start + 1 >= _LEAST_PROBES):
+            break
+    return one != other
 
 
-def _is_random(environment: Environment, actor: Actor, seed: int) -> bool:
-    """Whether two rollouts from one start differ, when the task and the policy use different random seeds."""
-    steps = min(environment.limit(), 200)
-    return any(
-        short_rollout(environment, actor, start, [seed, 1], steps)
-        != short_rollout(environment, actor, start, [seed, 2], steps)
-        for start in range(5)
-    )
+@dataclass
+class _Collector:
+    name: str
+    environment: Environment
+    actor: Actor
+    plan: Collection
+    folder: Path
+
+    def __post_init__(self) -> None:
+        self._space, actions = self.environment.spaces()
+        self.explorer = EpsilonGreedy(self.plan.epsilon, actions, self.actor) if self.plan.epsilon else None
+        most = max(1, MOST_HELD_OUT_ROWS // self.environment.limit())
+        self._episodes = min(self.plan.held_out_episodes, most)
+        self.facts: dict[str, Any] = {}
+
+    def _run(self, purpose: str, rows: int, episodes: int, steps: int = 0, **how: Any) -> Iterator[Recorded]:
+        """Yield rollouts until they have this many rows and episodes, and `steps` steps with their tails."""
+        progress, had = Progress(f"{purpose} episodes of {self.name}", max(rows, steps), "steps"), [0, 0]
+        how = {"n_envs": min(self._episodes, 50)} | how
+        for count, each in enumerate(rollouts(self.environment, self.actor, self.plan.seed, purpose, **how), 1):
+            yield each
+            had = [had[0] + each[1].length, had[1] + len(each[1].rewards)]
+            progress.update(min(had[bool(steps)], max(rows, steps)))
+            spent = had[1] >= steps or had[0] >= MOST_HELD_OUT_ROWS or count >= _MOST_EPISODES
+            if had[0] >= rows and count >= episodes and spent:
+                return
+
+    def _budget(self, split: str) -> int:
+        """The steps that a split's episodes may take. Tuning needs fewer."""
+        return self.plan.held_out_budget * self.plan.held_out_steps // (3 if split == "validation" else 1)
+
+    def _counted(self, split: str, recorded: Iterator[Recorded]) -> list[Episodes]:
+        parts = [rollout.episode(self._space) for _, rollout in recorded]
+        self.facts |= {f"{split}_steps": sum(len(x.rewards) for x in parts), f"{split}_episodes": len(parts)}
+        return parts
+
+    def _save(self, split: str, parts: list[Episodes]) -> Episodes:
+        (whole := Episodes.joined(parts)).save(self.folder / f"{split}.npz")
+        return whole
+
+    def training(self) -> Episodes:
+        recorded = self._run("training", self.plan.path_steps, 1, n_envs=32, explorer=self.explorer)
+        return self._save("training", self._counted("training", recorded))
+
+    def test_episodes(self, split: str, many: bool = False) -> Episodes:
+        """Write some of the target policy's episodes. With `many`, the test rows are chosen from a budget's worth."""
+        rows, steps = self.plan.held_out_steps, self._budget(split) * many
+        parts = self._counted(split, self._run(split, rows, self._episodes, steps, tail=self.plan.tail))
+        if steps:
+            parts, chosen, weights = sampled(parts, rows, self._episodes, self.plan.seed)
+            truth.save_sample(self.folder, split, chosen, weights)
+        return self._save(split, parts)
+
+    def repeats(self, split: str, noisy: bool) -> bool:
+        """Write returns of the target policy from the behaviour's states. False if those cannot be restored."""
+        plan, counts = self.plan, (self.plan.returns_per_state, 2) if noisy else (1, 1)
+        steps = plan.lookahead or plan.tail, plan.steps_per_return
+        repeater = Repeater(self.environment, self.actor, self.explorer, *steps, *counts)
+        most = plan.held_out_steps if split == "held_out" else -(-plan.held_out_steps // 3)
+        # Environments that share a generator can only be replayed if they ran one at a time.
+        for how in ({}, {"n_envs": 1}):
+            sizes = most, self._episodes, self._budget(split) // 5
+            recorded = list(self._run(f"{split} states", *sizes, explorer=self.explorer, **how))
+            with suppress(NotRestored):
+                seed = [plan.seed, TEST_SPLITS.index(split), 1]
+                rows, paths = repeater.run(recorded, most, seed, f"{split} returns of {self.name}")
+                truth.save_repeats(self.folder, split, rows, paths, counts[0])
+                return True
+        return False
 
 
 def collect(name: str, environment: Environment, actor: Actor, plan: Collection, folder: Path) -> dict[str, Any]:
-    """Write `training.npz`, `held_out.npz` and `validation.npz`, each with whole episodes only."""
-    facts: dict[str, Any] = {"noisy": plan.stochastic or _is_random(environment, actor, plan.seed)}
-    held_out = min(plan.held_out_episodes, max(1, MOST_HELD_OUT_ROWS // environment.limit()))
-    for split, wanted_rows, wanted_episodes, copies, tail in [
-        ("training", plan.path_steps, 1, 32, 0),
-        ("held_out", plan.held_out_steps, held_out, min(held_out, 50), plan.tail),
-        ("validation", plan.held_out_steps, held_out, min(held_out, 50), plan.tail),
-    ]:
-        parts, rows, progress = [], 0, Progress(f"{split} episodes of {name}", wanted_rows, "steps")
-        for episode in episodes(environment, actor, plan.seed, split, copies, tail):
-            parts.append(episode)
-            rows += len(episode.rewards)
-            progress.update(min(rows, wanted_rows))
-            if rows >= wanted_rows and len(parts) >= wanted_episodes:
-                break
-        Episodes.joined(parts).save(folder / f"{split}.npz")
-        facts |= {f"{split}_steps": rows, f"{split}_episodes": len(parts)}
-    return facts
+    """Write `training.npz`, `held_out.npz` and `validation.npz`, with whole episodes, and the best truth to be had."""
+    noisy, notes = plan.stochastic or _is_random(environment, actor, plan), []
+    collector, model = _Collector(name, environment, actor, plan, folder), None
+    training = collector.training()
+    try:
+        model = exact_model(environment, actor, collector.explorer, training)
+    except NoTable as reason:
+        notes.append(f"The environment's table gives no exact values, since {reason}.")
+    for split in TEST_SPLITS:
+        episodes = collector.test_episodes(split, many=not (model or noisy or plan.epsilon))
+        if model:
+            features = np.eye(model[0].size, dtype=np.float32)
+            truth.save_table(folder, split, model[0], features, model[1], episodes.states.argmax(axis=1))
+        elif (noisy or plan.epsilon) and _NOT_RESTORED not in notes and not collector.repeats(split, noisy):
+            noisy, notes = True, [*notes, _NOT_RESTORED]
+    return {"noisy": noisy} | collector.facts | ({"notes": " ".join(notes)} if notes else {})

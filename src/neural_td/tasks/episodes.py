@@ -1,13 +1,14 @@
 """Episodes stored one after another, with their Monte Carlo returns."""
 
 import math
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from neural_td.core.arrays import Flags, Floats, Indices
+from neural_td.core.transitions import Transitions
 from neural_td.pipeline.artifacts import load_arrays, save_arrays
 
 # A return is followed until the discount has fallen below this.
@@ -37,14 +38,32 @@ class Episodes:
     tail_rewards: Floats  # what each episode earned when it was run on past the time limit
     tail_lengths: Indices
     complete: Flags  # the episode terminated, in its rows or in its tail
+    ratios: Floats | None = None  # of off-policy rows
 
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:
         """Concatenate several sets of episodes."""
-        return cls(**{f.name: np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(cls)})
+        return cls(**{name: np.concatenate([getattr(part, name) for part in parts]) for name in parts[0]._arrays()})
+
+    @classmethod
+    def of_path(cls, path: Transitions) -> Self:
+        """Cut a path into episodes: at its flags, and wherever a row does not go on from the one before."""
+        jumps = ~np.isclose(path.next_states[:-1], path.states[1:], 1e-6, 1e-9).all(axis=1)
+        lasts = np.flatnonzero(path.terminated | path.truncated | np.r_[jumps, True])
+        rows, no_tails = (path.states, path.rewards, path.next_states, path.terminated), (np.zeros(0), 0 * lasts)
+        return cls(*rows, np.diff(lasts, prepend=-1), *no_tails, path.terminated[lasts], path.ratios)
+
+    def _arrays(self) -> dict[str, Any]:
+        return {name: each for name, each in vars(self).items() if each is not None}
+
+    def transitions(self, rows: Indices | slice = slice(None)) -> Transitions:
+        truncated = np.isin(np.arange(len(self.rewards)) + 1, np.cumsum(self.lengths)) & ~self.terminated
+        columns = (self.states, self.rewards, self.next_states, self.terminated, self.ratios, truncated)
+        given: list[Any] = [None if each is None else each[rows] for each in columns]
+        return Transitions(*given)
 
     def save(self, path: Path) -> None:
-        save_arrays(path, {}, **vars(self))
+        save_arrays(path, {}, **self._arrays())
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -67,6 +86,10 @@ class Episodes:
             next_values += returns[-2::-1]
         known = np.repeat(self.complete, self.lengths) | (self._steps_seen() >= horizon(gamma))
         return np.where(known, values, np.nan), np.where(known, next_values, np.nan)
+
+    def discounts_left(self, gamma: float) -> Floats:
+        """The weight, in each row's true value, of the rewards that came too late to be seen."""
+        return np.where(np.repeat(self.complete, self.lengths), 0.0, gamma ** self._steps_seen())
 
     def scored(self, gamma: float) -> Indices:
         """The rows on which errors are measured: those with a return, or all if none has one."""
@@ -98,6 +121,6 @@ class Episodes:
         A truncated return is bootstrapped from that mean.
         """
         cut_off = replace(self, complete=np.ones_like(self.complete)).returns(gamma)[0][:rows]
-        discounts = np.where(np.repeat(self.complete, self.lengths)[:rows], 0.0, gamma ** self._steps_seen()[:rows])
+        discounts = self.discounts_left(gamma)[:rows]
         level = cut_off.mean() / (1 - discounts.mean())
         return float(level), float(np.std(cut_off + discounts * level))

@@ -4,6 +4,7 @@ import inspect
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 
 from neural_td.errors import StudyError
 from neural_td.tasks.environments import Environment
@@ -21,6 +22,8 @@ def random_actor(environment: Environment) -> Actor:
         space.seed(int(rng.integers(2**62)))
         return [space.sample() for _ in observations]
 
+    if isinstance(space, spaces.Discrete):
+        vars(act)["probabilities"] = lambda observations: np.full((len(observations), space.n), 1 / space.n)
     return act
 
 
@@ -38,6 +41,10 @@ class FunctionActor:
         self._env_id, self._space = environment.env_id, environment.spaces()[1]
         self._parameters = list(inspect.signature(self._function).parameters)[1:]
         self._rng: np.random.Generator | None = None
+
+    @property
+    def has_memory(self) -> bool:
+        return "memory" in self._parameters
 
     def _action(self, observation: Any, offered: dict[str, Any]) -> Any:
         """Call the function on one observation, with the `offered` arguments that it takes, and check its action."""

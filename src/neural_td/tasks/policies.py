@@ -143,14 +143,29 @@ class Policy:
                 self.model.policy.reset_noise(count)
             return self.model.policy.predict(inputs, deterministic=False)[0]
 
+    def _probabilities(self, inputs: Any, stochastic: bool) -> Any:
+        """The probability of each discrete action, in a row for each input."""
+        if stochastic and type(self.model).__name__ != "DQN":
+            with torch.no_grad():
+                distribution = self.model.policy.get_distribution(self.model.policy.obs_to_tensor(inputs)[0])
+            rows = distribution.distribution.probs.double().numpy()
+            return rows / rows.sum(axis=1, keepdims=True)
+        count, epsilon = self.model.action_space.n, self.model.exploration_final_eps if stochastic else 0
+        return (1 - epsilon) * np.eye(count)[self._greedy(inputs)] + epsilon / count
+
     def actor(self, environment: Environment, stochastic: bool = False) -> Actor:
         """An actor that is greedy, or if `stochastic` samples its actions. DQN is then ε-greedy at its final ε."""
         seen, taken = environment.spaces()
         flatten, first_action = not same_space(self.model.observation_space, seen), getattr(taken, "start", 0)
 
+        def inputs_of(observations: list[Any]) -> Any:
+            return self._inputs([spaces.flatten(seen, each) for each in observations] if flatten else observations)
+
         def act(observations: list[Any], rng: np.random.Generator, memories: Any) -> Any:
-            inputs = self._inputs([spaces.flatten(seen, each) for each in observations] if flatten else observations)
+            inputs = inputs_of(observations)
             actions = self._sampled(inputs, len(observations), rng) if stochastic else self._greedy(inputs)
             return actions + first_action
 
+        if isinstance(taken, spaces.Discrete):
+            vars(act)["probabilities"] = lambda observations: self._probabilities(inputs_of(observations), stochastic)
         return act

@@ -18,18 +18,34 @@ from neural_td.tasks.spaces import copied, flattened
 from neural_td.user_code import global_generators
 
 # A policy: it maps a list of raw observations to their actions, with any randomness from the generator. It also gets a
-# memory for each episode, a dict that starts empty and that it may fill.
+# memory for each episode, a dict that starts empty and that it may fill. With discrete actions it may have the
+# attribute `probabilities`, which maps observations to a row of action probabilities each.
 Actor = Callable[[list[Any], np.random.Generator, list[dict[str, Any]]], Any]
 
+# A behaviour policy. Given the observations and the target policy's actions, it returns its own and their ratios.
+Explorer = Callable[[list[Any], Any, np.random.Generator], tuple[list[Any], Any]]
+
 # Each purpose has its own random seeds, from its position here.
-_PURPOSES = ("screening", "selection", "judging", "training", "held_out", "validation")
+_PURPOSES = (
+    "screening",
+    "selection",
+    "judging",
+    "training",
+    "held_out",
+    "validation",
+    "held_out states",
+    "validation states",
+)
 
 
 @dataclass
-class _Rollout:
+class Rollout:
     """An episode in progress. `length` is set when it ends or meets the time limit, after which its tail may go on."""
 
     observations: list[Any]
+    seed: int = 0  # of its reset
+    actions: list[Any] = field(default_factory=list)
+    ratios: list[float] = field(default_factory=list)  # if it is off-policy
     rewards: list[float] = field(default_factory=list)
     length: int = 0
     terminated: bool = False
@@ -50,6 +66,7 @@ class _Rollout:
             rewards[n:],
             np.array([len(rewards) - n]),
             np.array([self.complete]),
+            np.array(self.ratios[:n]) if self.ratios else None,
         )
 
 
@@ -58,14 +75,28 @@ def to_scalar(action: Any) -> Any:
     return action.item() if isinstance(action, np.ndarray | np.generic) and action.ndim == 0 else action
 
 
-def _run_batch(envs: list[Env], actor: Actor, rng: np.random.Generator, limit: int, tail: int) -> list[_Rollout]:
-    """Run one episode in each environment, in lockstep, so that the actor gets its observations in batches."""
-    rollouts = [_Rollout([copied(env.reset(seed=int(rng.integers(2**62)))[0])]) for env in envs]
-    running = list(zip(envs, rollouts, strict=True))
+def started(env: Env, seed: int) -> Rollout:
+    return Rollout([copied(env.reset(seed=seed)[0])], seed)
+
+
+def go_on(
+    running: list[tuple[Env, Rollout]],
+    actor: Actor,
+    rng: np.random.Generator,
+    limit: int,
+    tail: int = 0,
+    explorer: Explorer | None = None,
+) -> None:
+    """Run an episode to its end in each environment, in lockstep, so that the actor gets observations in batches."""
     while running:
-        actions = actor([each.observations[-1] for _, each in running], rng, [each.memory for _, each in running])
-        going_on = []
+        observations = [each.observations[-1] for _, each in running]
+        actions, going_on = actor(observations, rng, [each.memory for _, each in running]), []
+        if explorer:
+            actions, ratios = explorer(observations, actions, rng)
+            for (_, rollout), ratio in zip(running, ratios, strict=True):
+                rollout.ratios.append(ratio)
         for (env, rollout), action in zip(running, actions, strict=True):
+            rollout.actions.append(to_scalar(action))
             observation, reward, terminated, truncated, _ = env.step(to_scalar(action))
             rollout.observations.append(copied(observation))
             rollout.rewards.append(float(reward))
@@ -75,24 +106,41 @@ def _run_batch(envs: list[Env], actor: Actor, rng: np.random.Generator, limit: i
             if not (terminated or truncated) and (not rollout.length or len(rollout.rewards) < rollout.length + tail):
                 going_on.append((env, rollout))
         running = going_on
-    return rollouts
 
 
-def episodes(
-    environment: Environment, actor: Actor, seed: int, purpose: str, n_envs: int, tail: int = 0
-) -> Iterator[Episodes]:
-    """Yield episodes without end, running `n_envs` at a time.
+def takes_batches(actor: Actor) -> bool:
+    return not getattr(actor, "one_episode_at_a_time", False)
+
+
+def rollouts(
+    environment: Environment,
+    actor: Actor,
+    seed: int,
+    purpose: str,
+    n_envs: int,
+    tail: int = 0,
+    explorer: Explorer | None = None,
+) -> Iterator[tuple[list[int], Rollout]]:
+    """Yield finished rollouts without end, running `n_envs` at a time, each with the seed of its batch.
 
     One that meets the time limit runs on for `tail` steps. One that the task itself truncates ends there.
     """
-    limit, n_envs = environment.limit(), 1 if getattr(actor, "one_episode_at_a_time", False) else n_envs
+    limit, n_envs = environment.limit(), n_envs if takes_batches(actor) else 1
     with ExitStack() as stack:
         envs = [stack.enter_context(environment.unlimited()) for _ in range(n_envs)]
         for batch in count():
             key = [seed, _PURPOSES.index(purpose), batch]
             with global_generators(key):
-                rollouts = _run_batch(envs, actor, np.random.default_rng(key), limit, tail)
-            yield from (rollout.episode(envs[0].observation_space) for rollout in rollouts)
+                rng = np.random.default_rng(key)
+                running = [(env, started(env, int(rng.integers(2**62)))) for env in envs]
+                go_on(running, actor, rng, limit, tail, explorer)
+            yield from ((key, rollout) for _, rollout in running)
+
+
+def episodes(environment: Environment, *arguments: Any, **keywords: Any) -> Iterator[Episodes]:
+    """Yield what `rollouts` does, as `Episodes`."""
+    space = environment.spaces()[0]
+    return (rollout.episode(space) for _, rollout in rollouts(environment, *arguments, **keywords))
 
 
 def episode_returns(environment: Environment, actor: Actor, seed: int, purpose: str, number: int) -> np.ndarray:

@@ -157,15 +157,17 @@ def _episode_table(evidence: Evidence) -> pd.DataFrame:
     """True and learned values along one episode: always the first seed, policy and held-out episode."""
     parts, first_policy = [], evidence.study.policy_numbers[0]
     for each in evidence.of("long"):
-        setting, gamma = each.cell.setting, each.cell.setting.objective.gamma
-        if setting.recording.keep_values and not each.cell.variant and each.result.policies[0] == first_policy:
-            episodes = evidence.held_out(each)
-            rows = episodes.scored(gamma)[: each.result.values.shape[1]]
-            numbers = np.searchsorted(np.cumsum(episodes.lengths), rows, side="right")
-            rows = rows[numbers == numbers[0]]
-            values = {"true_value": episodes.returns(gamma)[0][rows], "value": each.result.values[0, : len(rows)]}
+        if (
+            each.cell.setting.recording.keep_values
+            and not each.cell.variant
+            and each.result.policies[0] == first_policy
+        ):
+            episodes, rows, truth = evidence.shown(each)
+            numbers = np.searchsorted(np.cumsum(episodes.lengths), rows[: each.result.values.shape[1]], side="right")
+            first = slice(np.sum(numbers == numbers[0]))
+            values = {"true_value": truth.pop("true_value")[first], "value": each.result.values[0, first]}
             labels = {key: each.labels[key] for key in ("task", "width", "arm")}
-            parts.append(pd.DataFrame(labels | {"step": rows - rows[0]} | values))
+            parts.append(pd.DataFrame(labels | {"step": rows[first] - rows[0]} | values | truth))
     return pd.concat(parts, ignore_index=True)
 
 

@@ -7,13 +7,12 @@ import pandas as pd
 
 from neural_td.analysis.evidence import Evidence, Tables
 from neural_td.analysis.statistics import mean_interval
-from neural_td.study.data import KEPT_ROWS
 
 
 def tables(evidence: Evidence) -> Tables:
     parts = []
     for each in evidence.of("pictures"):
-        episodes = evidence.held_out(each)
+        episodes, rows, truth = evidence.shown(each)
         states = episodes.states
         if np.isin(states, (0, 1)).all() and (states.sum(axis=1) == 1).all():  # one-hot: show the state's number
             states = states.argmax(axis=1, keepdims=True).astype(states.dtype)
@@ -23,10 +22,8 @@ def tables(evidence: Evidence) -> Tables:
             "obs_0": states[:, 0],
             "obs_1": states[:, :2][:, -1],
         }
-        gamma = each.cell.setting.objective.gamma
-        rows = episodes.scored(gamma)[:KEPT_ROWS]
         columns = {name: column[rows] for name, column in columns.items()} | {"features": states.shape[1]}
-        values = (episodes.returns(gamma)[0][rows], *mean_interval(each.result.values))
+        values = (truth.pop("true_value"), *mean_interval(each.result.values))
         columns |= dict(zip(("true_value", "mean", "ci_low", "ci_high"), np.array(values, np.float32), strict=True))
-        parts.append(pd.DataFrame({"task": each.cell.source.task, "arm": each.cell.arm} | columns))
+        parts.append(pd.DataFrame({"task": each.cell.source.task, "arm": each.cell.arm} | columns | truth))
     return {"learned_values.parquet": pd.concat(parts, ignore_index=True)}

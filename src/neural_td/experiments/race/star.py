@@ -16,8 +16,9 @@ from neural_td.core.transitions import Transitions
 from neural_td.methods.classes import ClassMethod
 from neural_td.methods.interface import PreparedProblem, Samples
 from neural_td.pipeline.artifacts import Design
+from neural_td.problems.finite import baird
 
-FEATURES = np.c_[np.diag([2.0] * 6 + [1.0]), [1.0] * 6 + [2.0]]
+FEATURES = baird().features
 GAMMA, STEP_SIZE = 0.99, 0.05
 
 
@@ -25,7 +26,7 @@ class LinearTd:
     """Linear TD(0) from Baird's initial weights, written as a user's method."""
 
     def __init__(self, network: Network, gamma: float, step_size: float, rng: np.random.Generator) -> None:
-        self.weights, self.gamma = np.array([1.0] * 6 + [10.0, 1.0]), gamma
+        self.weights, self.gamma = np.array(baird().initial_weights), gamma
 
     def learn(self, rows: Samples) -> None:
         for state, reward, following, step in zip(

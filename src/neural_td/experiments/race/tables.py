@@ -21,6 +21,7 @@ from neural_td.core.arrays import Floats
 from neural_td.core.metrics import leading_error
 from neural_td.experiments.race import STAR
 from neural_td.files import read_json
+from neural_td.tasks.truth import EXACT
 
 
 def _by_task_and_arm(cells: list[Finished]) -> dict[tuple[str, str], list[Finished]]:
@@ -33,8 +34,11 @@ def _by_task_and_arm(cells: list[Finished]) -> dict[tuple[str, str], list[Finish
 
 
 def _shares(cell: Finished, metric: str) -> Floats:
-    """A cell's errors ÷ the best constant prediction's, indexed [seed, checkpoint]. A diverged run's is infinite."""
-    flat = np.maximum(cell.result.constant_errors[metric], 1e-12)[:, None]
+    """A cell's errors ÷ the best constant prediction's, indexed [seed, checkpoint]. A diverged run's is infinite.
+
+    Where a constant makes no error, as on Baird's star, they stay in the task's units.
+    """
+    flat = np.where(cell.result.constant_errors[metric] > 1e-9, cell.result.constant_errors[metric], 1.0)[:, None]
     return np.where(cell.diverged_by, np.inf, np.maximum(cell.curve(metric), 1e-300) / flat)
 
 
@@ -108,7 +112,7 @@ def _wrong_steps(runs: list[Finished], metric: str) -> Iterator[dict[str, Any]]:
             yield {"task": task, "arm": arm, "factor": factor, "median": np.median(shares)} | counts
 
 
-def _latex(ranking: pd.DataFrame, study: StudyConfig) -> str:
+def _latex(ranking: pd.DataFrame, study: StudyConfig, truth: str) -> str:
     """Write the ranking as a LaTeX table."""
     rows = [
         [
@@ -118,7 +122,7 @@ def _latex(ranking: pd.DataFrame, study: StudyConfig) -> str:
         for row in ranking.itertuples()
     ]
     headings = ["Task", "Rank", "Arm", "Error", "95% interval", "Diverged", "CPU seconds"]
-    return latex.table("lrlrlrr", headings, rows, "Final error as a share of the best flat prediction's.")
+    return latex.table("lrlrlrr", headings, rows, f"Final error as a share of the best flat prediction's. {truth}")
 
 
 def tables(evidence: Evidence) -> Tables:
@@ -130,6 +134,6 @@ def tables(evidence: Evidence) -> Tables:
         "race_ranking.csv": ranking,
         "race_curves.csv": pd.concat(_curves(reported, metric), ignore_index=True),
         "race_steps.csv": pd.DataFrame(_wrong_steps(runs, metric)),
-        "race_star.csv": pd.DataFrame(read_json(evidence.folder / STAR)["rows"]),
-        "race.tex": _latex(ranking, study),
+        "race_star.csv": pd.DataFrame(read_json(evidence.folder / STAR)["rows"]).assign(truth=EXACT, truth_error=0.0),
+        "race.tex": _latex(ranking, study, evidence.truth("race")),
     }

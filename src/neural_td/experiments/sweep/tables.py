@@ -22,7 +22,7 @@ def _entry(cell: Finished, metric: str) -> str:
     return f"{number(found.estimate)} ({interval(found)})"
 
 
-def _latex(cells: list[Finished], study: StudyConfig) -> str:
+def _latex(cells: list[Finished], study: StudyConfig, truth: str) -> str:
     """Write the final errors as a LaTeX table, with a row per task and point, and a column per arm."""
     metric = leading_error(all(each.result.has_true_values for each in cells))
     sizes, rows = [key for key in ("depth", "width") if key not in study.sweep], defaultdict[Any, list[str]](list)
@@ -30,10 +30,12 @@ def _latex(cells: list[Finished], study: StudyConfig) -> str:
         place = task_name(study, each.cell.source.task), *(each.labels[key] for key in sizes)
         rows[*place, *(written(value) for _, value in each.cell.swept)].append(_entry(each, metric))
     headings = ["Task", *sizes, *study.sweep, *study.all_arms]
-    caption = f"Final {label(metric)}: the geometric mean, with its 95% interval."
+    caption = f"Final {label(metric)}: the geometric mean, with its 95% interval. {truth}"
     return latex.table("l" + "r" * (len(headings) - 1), headings, [[*key, *rows[key]] for key in rows], caption)
 
 
 def tables(evidence: Evidence) -> Tables:
     cells, study = evidence.of("sweep"), evidence.study
-    return evidence.compared(study.baseline, experiment="sweep") | {"sweep.tex": _latex(cells, study)}
+    return evidence.compared(study.baseline, experiment="sweep") | {
+        "sweep.tex": _latex(cells, study, evidence.truth("sweep"))
+    }
