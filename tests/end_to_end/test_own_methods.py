@@ -119,7 +119,9 @@ def test_its_data_give_the_errors_that_the_tables_have(study):
     data = study.data("pole")
     first = study.curves.query("experiment == 'main' and arm == 'constant' and seed == 0 and step == 0")
     misses = ntd.Network.initialize(5, 8, 2, seed=0).value(data.held_out.states) - data.true_values
-    assert np.sqrt(data.weights @ misses**2) / data.scale == pytest.approx(first["value_error"].item(), rel=1e-5)
+    assert np.sqrt(data.weights @ misses**2 - data.noise) / data.scale == pytest.approx(
+        first["value_error"].item(), rel=1e-5
+    )
     assert data.training.ends.sum() == data.training.terminated.sum() > 5
 
 

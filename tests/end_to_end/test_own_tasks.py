@@ -152,7 +152,7 @@ def test_a_study_of_everything_that_a_user_can_bring(tmp_path):
     assert pooled.query("task == '(all)'")["cells"].tolist() == [4, 3, 3, 3, 3, 4]
     text = visible(project, "own")
     assert "State: obs_0. Next state: next_obs_0." in text
-    assert "On cut, 0% of the held-out rows" in text and "sampling noise" in text and not re.search(r"\bnan\b", text)
+    assert "On cut, 0% of the held-out rows" in text and "no true values" in text and not re.search(r"\bnan\b", text)
 
     (tmp_path / "policy.py").write_text("def act(observation):\n    return observation * 0\n")
     jobs = re.findall(r"wildcards: (.*)", project.run("--dry-run", **study))

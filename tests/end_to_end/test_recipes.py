@@ -14,7 +14,7 @@ def test_a_new_metric_is_measured_for_every_kind_of_method(tmp_path):
     (entry,) = re.findall(r"```python\n(.\w+.: Metric.*?)```", page, re.S)
     source = tmp_path / "src/neural_td/core/metrics.py"
     text = re.sub(r"(    squared_change: .*\n)", rf"\1    {field}: Any\n", source.read_text())
-    text = re.sub(r"( +squared_change=.*\n)", rf"\1        {field}={term},\n", text)
+    text = re.sub(r"( +squared_change=weight.*\n)", rf"\1        {field}={term},\n", text)
     source.write_text(text.replace("METRICS: dict[str, Metric] = {\n", f"METRICS = {{\n{entry}"))
     arms = {"same": {"method": "examples.my_td:Td0"}}
     project.run("results/tiny/tables/comparison.csv", tasks={"pole": TASK}, arms=arms, baseline="unprojected", seeds=2)

@@ -170,7 +170,9 @@ def load_truth(folder: Path, split: str, gamma: float, most: int) -> tuple[Truth
     if truth.kind == ROLLOUT and record["facts"]["noisy"]:
         # The noise of a return is part of the spread of all returns, which therefore bounds it.
         spread = float(np.sqrt(np.cov(truth.values, aweights=truth.weights, ddof=0)))
-        truth = replace(truth, kind=LOGGED if "log" in record["settings"] else SINGLE, error=spread)
+        settings = record["settings"]
+        is_log = "log" in settings or settings.get("policy", {}).get("settings", {}).get("kind") == "log"  # in format 1
+        truth = replace(truth, kind=LOGGED if is_log else SINGLE, error=spread)
     return truth, episodes
 
 
