@@ -33,7 +33,7 @@ def test_the_api_page_lists_exactly_the_public_names():
     assert sorted(listed) == sorted(PUBLIC)
 
 
-@pytest.mark.parametrize("thing", callables())
+@pytest.mark.parametrize("thing", list(callables()))
 def test_each_documents_its_arguments_and_its_result(thing):
     text, signature = inspect.getdoc(thing) or "", inspect.signature(thing)
     arguments = [name for name in signature.parameters if name != "self"]
