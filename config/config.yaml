@@ -24,7 +24,7 @@ center_values: false
 device: auto # or cpu, cuda
 
 # The further chapters. `false` leaves one out, and so does a config that does not name long_runs.
-long_runs: true
+long_runs: {linear_quadratic: 40} # adds that problem, in 40 dimensions. `true` runs the tasks alone
 robustness: true
 theory: true
 

@@ -22,3 +22,4 @@ arms:
   averaged: {method: average, step_schedule: constant}
   Adam: {method: adam, tune: {target_every: 4}}
   LSTD: {method: lstd, tune: {step_size: 4, bandwidth: 2}}
+  LSTD on gradients: {method: gradient_lstd, tune: {step_size: 4}}

@@ -22,5 +22,5 @@ seeds: 4
 policies: 1
 radius: 10
 
-long_runs: {widths: [16, 32, 64], steps: 4000, path_steps: 600}
+long_runs: {widths: [16, 32, 64], steps: 4000, path_steps: 600, linear_quadratic: 6}
 theory: {seeds: 2, states: 6, widths: [8, 16, 32], horizons: [30, 100, 300], steps: 300}

@@ -29,6 +29,8 @@ def main(folder: str) -> None:
             for key, claim in module.CLAIMS.items():
                 rows.append(judged(claim, results) | {"chapter": chapter, "id": key} | truth)
     claims = pd.DataFrame(rows, columns=COLUMNS)
+    moved = results.table("repeats.csv", moved=True)["id"] if "repeats" in results.designs else []
+    claims["did_not_repeat"] = claims["id"].isin(moved)
     for key in claims["id"][claims["id"].duplicated()]:
         raise StudyError(f"two experiments have a claim with the id {key!r}. Rename one in its CLAIMS.")
     on_chains = " On finite chains they are exact." * results.study.theory.enabled

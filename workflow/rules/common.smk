@@ -34,8 +34,8 @@ STAR = f"{OUT}/{catalog.STAR}"
 THEORY = f"{OUT}/theory/seed{{seed}}.json"
 REPORT = {name: f"{OUT}/{name}" for name in ("report.html", "report.ipynb", "answer.txt", "provenance.json")}
 FINAL_OUTPUTS = [*(f"{OUT}/{name}" for name in catalog.artifacts(PLAN)), *REPORT.values()]
-EXPERIMENTS = catalog.names_of(*STUDY.chapters)
-ON_CHAINS = list(parts.files(catalog.names_of("theory"), "runs.py"))
+EXPERIMENTS = catalog.names_of(STUDY, *STUDY.chapters)
+ON_CHAINS = list(parts.files(catalog.names_of(STUDY, "theory"), "runs.py"))
 TASK_CHAPTERS = [chapter for chapter in STUDY.chapters if chapter != "theory"]
 
 # `tee` shows a long job's progress and keeps it in the log.
@@ -75,12 +75,12 @@ def parts_of(experiments, *files):
 
 def tables_stage(*chapters):
     settings = {"config": STUDY.model_dump(exclude={"figures", "device"}), "chapters": chapters}
-    reads = parts_of(catalog.names_of(*chapters), "__init__.py", "tables.py")
+    reads = parts_of(catalog.names_of(STUDY, *chapters), "__init__.py", "tables.py")
     return stage("tables", lambda wildcards: settings, whole_folder, *reads)
 
 
 def figures_stage(chapter):
-    reads = parts_of(catalog.names_of(chapter), "figures.py")
+    reads = parts_of(catalog.names_of(STUDY, chapter), "figures.py")
     return stage("figures", lambda wildcards: {"chapter": chapter}, whole_folder, *reads)
 
 
@@ -104,7 +104,7 @@ def captioned(chapter, file):
     path, reporting = Path(file), any(argument.startswith("--report") for argument in sys.argv)
     if path.suffix != ".png" or not reporting:
         return file
-    drawing = parts.drawings(catalog.names_of(chapter))[path.stem]
+    drawing = parts.drawings(catalog.names_of(STUDY, chapter))[path.stem]
     caption = Path(".snakemake", "captions", f"{path.stem}.rst").resolve()
     write_text(caption, f"**{drawing.title}.** {drawing.reading}\n")
     return report(file, caption=str(caption), category=chapter, labels={"figure": drawing.title})
@@ -113,7 +113,7 @@ def captioned(chapter, file):
 def branch_outputs(chapter):
     if chapter not in STUDY.chapters:
         sys.exit(f"{chapter}: the config switches this branch off.")
-    return tables(catalog.tables_of(chapter)) + figure_files(chapter)
+    return tables(catalog.tables_of(STUDY, chapter)) + figure_files(chapter)
 
 
 def theory_settings(wildcards):

@@ -36,7 +36,7 @@ for chapter in STUDY.chapters:
         input:
             checked(*figure_files(chapter)),
             config=CONFIG,
-            tables=tables(catalog.tables_of(*(["theory"] if chapter == "theory" else TASK_CHAPTERS))),
+            tables=tables(catalog.tables_of(STUDY, *(["theory"] if chapter == "theory" else TASK_CHAPTERS))),
         output:
             [captioned(chapter, file) for file in figure_files(chapter)],
         log:

@@ -3,7 +3,7 @@ rule report:
     input:
         checked(*REPORT.values()),
         config=CONFIG,
-        tables=tables([*catalog.tables_of(*STUDY.chapters), *catalog.CLAIM_TABLES]),
+        tables=tables([*catalog.tables_of(STUDY, *STUDY.chapters), *catalog.CLAIM_TABLES]),
         figures=rules.figures.input,
     output:
         html=report(REPORT["report.html"], caption="../report/report.rst", category="report"),

@@ -22,12 +22,12 @@ rule resolved_config:
 rule tables:
     """Gather the TD jobs into curves, summaries and paired comparisons."""
     input:
-        checked(*tables(catalog.tables_of(*TASK_CHAPTERS))),
+        checked(*tables(catalog.tables_of(STUDY, *TASK_CHAPTERS))),
         td=rules.td.input,
         policies=rules.policies.input,
         trajectories=rules.trajectories.input,
     output:
-        tables(catalog.tables_of(*TASK_CHAPTERS)),
+        tables(catalog.tables_of(STUDY, *TASK_CHAPTERS)),
     log:
         f"{OUT}/logs/tables.log",
     benchmark:
@@ -49,7 +49,7 @@ rule claims:
     input:
         checked(*tables(catalog.CLAIM_TABLES)),
         config=CONFIG,
-        tables=tables(catalog.tables_of(*STUDY.chapters)),
+        tables=tables(catalog.tables_of(STUDY, *STUDY.chapters)),
     output:
         report(f"{OUT}/tables/claims.csv", caption="../report/claims.rst", category="report"),
         tables(["claims.tex", "comparison.tex"]),

@@ -29,11 +29,11 @@ rule theory_seed:
 rule theory_tables:
     """Summarise the theory experiments over seeds."""
     input:
-        checked(*tables(catalog.tables_of("theory"))),
+        checked(*tables(catalog.tables_of(STUDY, "theory"))),
         seeds=expand(THEORY, seed=PLAN.theory_seeds),
         td=expand(TD, job={cell.job for cell in catalog.cells_of(STUDY, "theory")}),
     output:
-        tables(catalog.tables_of("theory")),
+        tables(catalog.tables_of(STUDY, "theory")),
     log:
         f"{OUT}/logs/theory_tables.log",
     benchmark:

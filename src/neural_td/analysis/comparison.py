@@ -8,7 +8,7 @@ a metric that needs weights which a method does not show).
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -17,7 +17,17 @@ import numpy as np
 import pandas as pd
 
 from neural_td.analysis.results import ALL_TASKS
-from neural_td.analysis.statistics import LEVEL, TIE, by_unit, counts, holm, log_ratios, ratio_test, variance_split
+from neural_td.analysis.statistics import (
+    LEVEL,
+    TIE,
+    counts,
+    holm,
+    log_ratios,
+    ratio_test,
+    standard_error,
+    strata,
+    variance_split,
+)
 from neural_td.analysis.truth import at_least_resolution
 from neural_td.core.arrays import Floats
 from neural_td.core.metrics import METRICS
@@ -65,6 +75,11 @@ class Pair:
         if possible and METRICS[metric].needs_projection:
             possible = np.isfinite([self.arm[metric], self.baseline[metric]]).any()
         return bool(possible and all(each.measures(metric) for each in self._methods))
+
+    @property
+    def is_flat(self) -> bool:
+        """Whether the task's values are one constant, so that there is no shape to learn."""
+        return bool(np.all(self.arm.get("flat", False)))
 
     def logs(self, metric: str) -> Floats:
         """The log ratio of each seed."""
@@ -133,27 +148,51 @@ def _shared_reason(members: list[Pair]) -> str:
     return " and ".join(sorted(set.intersection(*reasons), reverse=True)) or " or ".join(sorted(set.union(*reasons)))
 
 
+def _counted(members: list[Pair], metric: str) -> list[Pair]:
+    """The cells that count for a metric. A task with no shape to learn is left out of the others' shape error."""
+    return [pair for pair in members if not (pair.is_flat and metric == "shape_error")] or members
+
+
+def _logs_by_task(members: list[Pair], metric: str) -> list[Floats]:
+    """Each task's log ratio per seed. Its cells share their seeds, so each seed is averaged over them."""
+    by_task = defaultdict(list)
+    for pair in _counted(members, metric):
+        by_task[pair.labels["task"]].append(pair.logs(metric))
+    with np.errstate(invalid="ignore"):
+        return [np.mean(each, axis=0) for each in by_task.values()]
+
+
+def policy_table(compared: list[Pair], metric: str) -> pd.DataFrame:
+    """Make a row per task and policy, with that policy's own ratio over the cells that are no control."""
+    tested, rows = [pair for pair in compared if not pair.control and pair.has(metric)], []
+    for task in dict.fromkeys(pair.labels["task"] for pair in tested):
+        own = [pair for pair in tested if pair.labels["task"] == task]
+        logs = pd.Series(_logs_by_task(own, metric)[0]).groupby(own[0].arm["policy"]).mean(skipna=False)
+        labels = {key: own[0].labels[key] for key in ("experiment", "task", "arm", "baseline")} | {"metric": metric}
+        rows += [labels | {"policy": policy, "ratio": np.exp(log)} for policy, log in logs.items()]
+    return pd.DataFrame(rows, columns=["experiment", "task", "arm", "baseline", "metric", "policy", "ratio"])
+
+
 def _compared(members: list[Pair], metric: str) -> dict[str, Any]:
-    """Test the ratio over some cells. They share their seeds, so each seed is averaged over them first.
+    """Test the ratio over some cells.
 
     A value error squared is the offset error squared plus the shape error squared, and `offset_share` is the first's
     part in the gap between the arms.
     """
-    policies = members[0].arm["policy"]
-
-    def logs(name: str) -> Floats:
-        with np.errstate(invalid="ignore"):
-            return np.mean([pair.logs(name) for pair in members], axis=0)
-
-    row: dict[str, Any] = ratio_test(by_unit(logs(metric), policies)) | variance_split(logs(metric), policies)
+    policies, logs = members[0].arm["policy"], _logs_by_task(members, metric)
+    samples = strata(logs, policies)
+    row: dict[str, Any] = ratio_test(*samples) | variance_split(
+        logs[0] if len(logs) == 1 else logs[0] * np.nan, policies
+    )
     row |= {"shape_ratio": np.nan, "offset_share": np.nan}
     if not members[0].has(metric):
         row = dict.fromkeys(row, np.nan)
     elif metric == "value_error" and members[0].has("shape_error"):
         offset, whole = np.sum([pair.gap() for pair in members], axis=0)
-        row["shape_ratio"] = ratio_test(by_unit(logs("shape_error"), policies))["ratio"]
+        row["shape_ratio"] = ratio_test(*strata(_logs_by_task(members, "shape_error"), policies))["ratio"]
         row["offset_share"] = offset / whole if whole else np.nan
-    return {"metric": metric} | row | counts(policies) | {"no_power": _shared_reason(members)}
+    sizes = counts(policies) | {"units": standard_error(*samples)[1]}
+    return {"metric": metric} | row | sizes | {"no_power": _shared_reason(members)}
 
 
 def _outcomes(table: pd.DataFrame, p_values: pd.Series, control: pd.Series) -> Any:
@@ -186,19 +225,19 @@ def comparison_table(compared: list[Pair], metrics: Sequence[str] = COMPARED_MET
     return table.drop(columns=["direction", "measured"])
 
 
-def pooled_table(compared: list[Pair]) -> pd.DataFrame:
-    """Make a row per metric for the cells of each task together, and for those of all tasks."""
+def pooled_table(compared: list[Pair], apart: Container[str] = ()) -> pd.DataFrame:
+    """Make a row per metric for the cells of each task together, and for those of all tasks but the ones `apart`."""
     pools: dict[tuple[str, ...], list[Pair]] = defaultdict(list)
     keys = ["experiment", "variant", "task", "arm", "baseline"]
     for pair in compared:
-        for labels in (pair.labels, pair.labels | {"task": ALL_TASKS}):
-            pools[tuple(labels[key] for key in keys)].append(pair)
+        for task in (pair.labels["task"], ALL_TASKS)[: 1 if pair.labels["task"] in apart else 2]:
+            pools[tuple((pair.labels | {"task": task})[key] for key in keys)].append(pair)
     rows = []
     for pool, members in pools.items():
         shared = {key: x for key, x in members[0].swept.items() if all(pair.swept[key] == x for pair in members)}
         for metric in (name for name in COMPARED_METRICS if name in members[0].arm):
             measured = [pair for pair in members if pair.has(metric)]
-            tested = [pair for pair in measured if not pair.control]
+            tested = _counted([pair for pair in measured if not pair.control], metric)
             found = _compared(tested or members, metric) | {"cells": len(tested), "measured": bool(measured)}
             rows.append(dict(zip(keys, pool, strict=True)) | shared | found)
     table = pd.DataFrame(rows)

@@ -1,6 +1,6 @@
 """A figure with its caption, and the writing of figures as files that have the same bytes on every run."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -37,20 +37,25 @@ class Drawing:
     table: str
     reading: str  # how to read it, whatever the data
     rows: dict[str, Any] = field(default_factory=dict)  # what it takes from the table, as `Results.table` is asked
-    other_tables: tuple[str, ...] = ()
+    other_tables: dict[str, dict[str, Any]] = field(default_factory=dict)  # likewise, by name
+
+    def numbers(self, results: Results) -> dict[str, pd.DataFrame]:
+        """The rows that it is drawn from, by the name of each table. A study of an earlier release may lack one."""
+        sources = {self.table: self.rows} | self.other_tables
+        return {name: results.table(name, **rows) for name, rows in sources.items() if results.has_table(name)}
 
 
 class Drawings(dict[str, Drawing]):
     """An experiment's figures, by name."""
 
     def add(
-        self, table: str, title: str, reading: str, other_tables: tuple[str, ...] = (), **rows: Any
+        self, table: str, title: str, reading: str, other_tables: Mapping[str, Any] = {}, **rows: Any
     ) -> Callable[[Plot], Plot]:
         """Add the decorated function under its own name. It is given the `rows` of `table`, which the report offers."""
 
         def added(plot: Plot) -> Plot:
             self[plot.__name__] = Drawing(
-                partial(_from_table, plot, table, rows), title, table, reading, rows, other_tables
+                partial(_from_table, plot, table, rows), title, table, reading, rows, dict(other_tables)
             )
             return plot
 

@@ -42,7 +42,8 @@ class Evidence:
         It reads `runs`, by default the study's, where each column in `wanted` has the value that is given there.
         """
         found = pairs(where(self.runs if runs is None else runs, **wanted), self.study.swept_columns, baseline)
-        return {"comparison.csv": comparison_table(found), "pooled_comparison.csv": pooled_table(found)}
+        pooled = pooled_table(found, self.study.added_problem)
+        return {"comparison.csv": comparison_table(found), "pooled_comparison.csv": pooled}
 
     def shown(self, finished: Finished) -> tuple[Episodes, Indices, dict[str, Any]]:
         """Load the held-out episodes of a cell's first policy, the rows that figures show, and columns of their truth.

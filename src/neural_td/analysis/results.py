@@ -18,6 +18,8 @@ from neural_td.pipeline.artifacts import Design, check_version
 
 ERRORS = ("bellman_error", "value_error")
 ALL_TASKS = "(all)"
+# A task's values are one constant if their spread is below this share of the error before training.
+FLAT = 1e-3
 
 
 def _config_file(folder: Path) -> dict[str, Any]:
@@ -81,6 +83,9 @@ class Results:
         """Return the names of the experiments that the study ran in a chapter."""
         return [name for name in self.designs if self._chapters[name] == chapter]
 
+    def has_table(self, name: str) -> bool:
+        return name in self._tables or (self.folder / "tables" / name).exists()
+
     def table(self, name: str, **wanted: Any) -> pd.DataFrame:
         """Return the rows of `tables/<name>` that have the wanted values, as `where` selects them."""
         if name not in self._tables:
@@ -91,21 +96,24 @@ class Results:
 
 
 def where(table: pd.DataFrame, **wanted: Any) -> pd.DataFrame:
-    """Select the rows in which each named column has the wanted value, or one of a list of values."""
+    """Select the rows in which each named column has the wanted value, or one of a list of values.
+
+    A function in place of a value marks the wanted rows of the whole table.
+    """
     rows = np.arange(len(table))
     for column, value in wanted.items():
-        cells = table[column].take(rows)
+        cells, value = (value(table).take(rows), True) if callable(value) else (table[column].take(rows), value)
         matches = cells.isin(value) if isinstance(value, list | tuple) else cells == value
         rows = rows[matches.to_numpy(bool, na_value=False)]
     return table.take(rows)
 
 
 def flat_tasks(results: Results) -> list[str]:
-    """List the tasks whose true value is constant, to within a thousandth of the error before training."""
+    """List the tasks whose true value is constant."""
     start = results.table("curve_summary.parquet", metric="value_error", step=0).groupby("task")["mean"].min()
     final = results.table("final_summary.parquet", experiment="main", metric="value_error")
     spread = final.groupby("task", sort=False)["best_constant"].first()
-    return [task for task, value in spread.items() if value < start[task] / 1000]
+    return [task for task, value in spread.items() if value < FLAT * start[task]]
 
 
 def leading_error(results: Results, experiment: str) -> str:

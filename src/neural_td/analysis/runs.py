@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from neural_td.analysis.results import FLAT
 from neural_td.analysis.statistics import by_unit, counts
 from neural_td.analysis.truth import ROUNDING, at_least_resolution
 from neural_td.config import StudyConfig
@@ -135,6 +136,7 @@ def runs_table(finished: list[Finished], study: StudyConfig) -> pd.DataFrame:
             own["status"] = "diverged" if has_diverged[index] else "completed"
             final = each.final(metric)[index]
             own["learned"] = final < goals[index] or (kinds[index] == EXACT and final <= ROUNDING)
+            own["flat"] = result.constant_errors["value_error"][index] < FLAT * each.curve("value_error")[index, 0]
             own |= {"truth": kinds[index], "truth_error": hidden[index]}
             own |= {name: result.curves[name][index, -1] for name in each.metrics}
             rows.append(

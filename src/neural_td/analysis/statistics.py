@@ -3,6 +3,7 @@
 The units are policies where a study has several, since one policy's seeds are correlated, and otherwise seeds.
 """
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,6 +35,17 @@ def by_unit(samples: Floats, policies: Any) -> Floats:
         return np.array([samples[policies == each].mean(axis=0) for each in numbers]) if len(numbers) > 1 else samples
 
 
+def strata(by_task: Sequence[Floats], policies: Any) -> list[Floats]:
+    """Turn each task's values per seed into the independent samples behind a mean over tasks.
+
+    Two tasks' policies have nothing in common but their numbers, so each task is a sample of its own. With a single
+    policy the units are seeds, which tasks do share, so each seed is averaged over the tasks.
+    """
+    with np.errstate(invalid="ignore"):
+        several = len(np.unique(policies)) > 1
+        return [by_unit(each, policies) for each in by_task] if several else [np.mean(by_task, axis=0)]
+
+
 def variance_split(samples: Floats, policies: Any) -> dict[str, float]:
     """Estimate the standard deviations between policies and between seeds, by one-way analysis of variance.
 
@@ -56,8 +68,12 @@ def counts(policies: Any) -> dict[str, int]:
 
 
 def unit_count(rows: Any) -> Any:
-    """Return the number of independent units behind each row's interval: its policies if several, or its seeds."""
-    return np.where(rows["policies"] > 1, rows["policies"], rows["seeds"])
+    """Return the number of independent units behind each row's interval.
+
+    That is its `units` if it has them, or else its policies if several, or its seeds.
+    """
+    usual = np.where(rows["policies"] > 1, rows["policies"], rows["seeds"])
+    return np.where(np.isfinite(stated := rows.get("units", np.nan)), stated, usual)
 
 
 def t_quantile(units: Any, level: float = LEVEL) -> Any:
@@ -65,13 +81,34 @@ def t_quantile(units: Any, level: float = LEVEL) -> Any:
     return special.stdtrit(units - 1, 1 - level / 2)
 
 
-def mean_interval(samples: Floats) -> Interval:
-    """The mean, with Student's 95% interval. One NaN makes all three NaN: no seed is dropped."""
-    seeds, mean = len(samples), np.mean(samples, axis=0)
-    if seeds < 2:
-        return Interval(mean, mean * np.nan, mean * np.nan)
-    half = t_quantile(seeds) * np.std(samples, axis=0, ddof=1) / np.sqrt(seeds)
-    return Interval(mean, mean - half, mean + half)
+def standard_error(*samples: Floats) -> tuple[Any, Any]:
+    """The standard error of the mean of some independent samples' means, and the number of units that it is worth.
+
+    For several samples that number is one more than the Welch-Satterthwaite degrees of freedom.
+    """
+    if (size := len(samples[0])) < 2:
+        return np.mean(samples[0], axis=0) * np.nan, size
+    with np.errstate(invalid="ignore"):
+        variances = np.var(samples, axis=1, ddof=1) / size
+        shares = np.where(variances.sum(axis=0) > 0, variances / variances.sum(axis=0), 1 / len(samples))
+    return np.sqrt(variances.sum(axis=0)) / len(samples), 1 + (size - 1) / np.sum(shares**2, axis=0)
+
+
+def mean_interval(*samples: Floats) -> Interval:
+    """The mean, with Student's 95% interval. One NaN makes all three NaN: no seed is dropped.
+
+    Several samples are independent and of one size, as those of `strata` are, and their means count equally.
+    """
+    mean, (error, units) = np.mean(np.concatenate(samples), axis=0), standard_error(*samples)
+    return Interval(mean, mean - t_quantile(units) * error, mean + t_quantile(units) * error)
+
+
+def pooled_columns(by_task: Sequence[Floats], policies: Any, name: str) -> dict[str, Any]:
+    """The geometric mean over tasks as the column `name`, with its interval and counts, from each seed's logarithm."""
+    samples = strata(by_task, policies)
+    with np.errstate(invalid="ignore", over="ignore"):
+        found = Interval(*np.exp(mean_interval(*samples)))
+    return found.columns(name) | counts(policies) | {"units": standard_error(*samples)[1]}
 
 
 def geometric_interval(samples: Floats, policies: Any = None) -> Interval:
@@ -114,20 +151,20 @@ def log_ratios(errors: Floats, baseline: Floats) -> Floats:
         return np.where((errors == baseline) & np.isfinite(errors), 0.0, np.log(errors) - np.log(baseline))
 
 
-def ratio_test(logs: Floats) -> dict[str, float]:
+def ratio_test(*samples: Floats) -> dict[str, float]:
     """The geometric mean of paired ratios, its interval, and the two-sided p-value against a ratio of 1.
 
-    With diverged runs there is no finite mean. The test is then on signs, where a run that diverged loses to one
-    that did not, and the ratio is 0 or infinite if one side alone diverged.
+    It takes their logarithms, as `mean_interval` takes samples. With diverged runs there is no finite mean. The test is
+    then on signs, where a run that diverged loses to one that did not, and the ratio is 0 or infinite if one side alone
+    diverged.
     """
-    seeds = len(logs)
+    logs = np.concatenate(samples)
     if np.isfinite(logs).all():
-        mean, low, high = mean_interval(logs)
-        if seeds < 2 or mean == 0:
+        (mean, low, high), (error, units) = mean_interval(*samples), standard_error(*samples)
+        if np.isnan(error) or mean == 0:
             p_value = 1.0
         else:
-            error = np.std(logs, ddof=1) / np.sqrt(seeds)
-            p_value = 2 * special.stdtr(seeds - 1, -abs(mean) / error) if error else 0.0
+            p_value = 2 * special.stdtr(units - 1, -abs(mean) / error) if error else 0.0
         direction = np.sign(mean)
     else:
         with np.errstate(invalid="ignore"):

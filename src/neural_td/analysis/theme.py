@@ -51,6 +51,11 @@ def series_styles(
     }
 
 
+SCALE_STYLES = series_styles(
+    {"ntk": "network of Appendix B.2 (ntk)", "literal": "network of §2.4 (literal)"}, ["black", AMBER], dashed=False
+)
+
+
 def arm_styles(study: StudyConfig) -> Styles:
     """The style of each arm, which is the same in every figure."""
     labels = {arm: _ARM_NAMES.get(arm, arm) for arm in PAPER_ARMS | study.own_arms}

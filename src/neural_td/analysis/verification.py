@@ -22,6 +22,7 @@ from neural_td.pipeline.records import PROVENANCE
 _LABELS = (
     *("experiment", "variant", "task", "depth", "width", "arm", "baseline", "radius", "metric", "step", "definition"),
     *("family", "update", "horizon", "laziness", "scaling", "omega", "reach", "quantity", "fit", "series", "factor"),
+    *("case", "step_size", "gamma", "model", "ball"),
 )
 # These tables follow from the others, or list states that another policy does not visit.
 _NOT_COMPARED = ("tables/claims.csv", "tables/learned_values.parquet")
@@ -82,6 +83,7 @@ def _p_values(rows: pd.DataFrame, column: str, seeds: int) -> np.ndarray:
         for side, values in sides.items():
             mean, low, high = np.where(in_logs[0] & in_logs[1], np.log(values), values)
             counts = {"seeds": rows.get(f"seeds{side}", seeds), "policies": rows.get(f"policies{side}", 1)}
+            counts["units"] = rows.get(f"units{side}", np.nan)
             units = np.maximum(unit_count(counts), 2)
             samples.append((mean, np.sqrt(units) * (high - low) / (2 * t_quantile(units)), units))
         p_values = stats.ttest_ind_from_stats(*samples[0], *samples[1], equal_var=False).pvalue
@@ -142,6 +144,7 @@ def _statistical_differences(
     for name, (left, right) in tables.items():
         column = next(each for each in ("mean", "ratio", "estimate", "needed_radius") if each in left)
         keys = [label for label in _LABELS if label in left and label in right]
+        keys = [key for key in keys if key != "step_size" or name.startswith("tables/theory")]  # elsewhere it is tuned
         rows = left.merge(right, on=keys, suffixes=("", "'"))
         if same_format:  # a later format has more rows
             yield from _unmatched(name, left, right, keys)

@@ -19,6 +19,7 @@ from neural_td.config.fields import (
     untyped,
 )
 from neural_td.core.activations import ACTIVATIONS
+from neural_td.problems.linear_quadratic import MAX_DIMENSION
 
 _FewSteps = Annotated[Count, Field(le=1_000_000)]
 # The infinite network holds a kernel over the states of its training rows and of its held-out rows.
@@ -62,7 +63,10 @@ class Robustness(_Chapter):
 
 
 class LongRuns(_Chapter):
-    """The settings of the long runs. `seeds` is the number for each policy."""
+    """The settings of the long runs.
+
+    `seeds` is the number for each policy. `linear_quadratic` adds that problem to their tasks, in so many dimensions.
+    """
 
     seeds: Seeds = 2
     widths: Annotated[Several[Width], Field(min_length=2)] = [16, 32, 64, 128, 256]
@@ -70,6 +74,7 @@ class LongRuns(_Chapter):
     gamma: Discount = 0.99
     steps: _FewSteps = 30_000
     path_steps: Annotated[Count, Field(le=MOST_KERNEL_ROWS)] = 4000
+    linear_quadratic: Nullable[Annotated[Count, Field(ge=2, le=MAX_DIMENSION)]] = None
 
 
 class Race(_Chapter):

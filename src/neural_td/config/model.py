@@ -159,6 +159,8 @@ class StudyConfig(Section):
         about_size += [key for key in ("long_runs", "robustness") if key in self.chapters]
         if self.network == "linear" and about_size:
             raise KeyProblem("network", f"a linear one has no width, depth or activation; leave out {about_size[0]}")
+        for name in set(self.added_problem) & set(self.tasks):
+            raise KeyProblem(f"tasks.{name}", "long_runs.linear_quadratic adds a task of that name; choose another")
         if self.device == "cuda" and self.engine not in ("auto", "torch"):
             raise KeyProblem("engine", f"{self.engine} runs on the CPU only, but device is cuda")
         return self
@@ -228,9 +230,19 @@ class StudyConfig(Section):
         return tasks
 
     @property
+    def added_problem(self) -> dict[str, TaskConfig]:
+        """The problem that the long runs add to those tasks, if any. It counts in no mean over tasks."""
+        sizes = self.long_runs
+        if not (sizes.enabled and sizes.linear_quadratic):
+            return {}
+        rows = {"path_steps": max(sizes.path_steps, 4000), "held_out_steps": sizes.path_steps}
+        problem = {"problem": "linear_quadratic", "settings": {"dimension": sizes.linear_quadratic}}
+        return {f"linear-quadratic-{sizes.linear_quadratic}": TaskConfig.model_validate(problem | rows)}
+
+    @property
     def all_tasks(self) -> dict[str, TaskConfig]:
         """The tasks of the short runs, and those of the long runs or the race if either is on."""
-        return self.tasks | self.long_tasks if self.long_sizes else self.tasks
+        return self.tasks | self.long_tasks | self.added_problem if self.long_sizes else self.tasks
 
     def radius_of(self, arm: Arm, width: Any) -> Any:
         """Return an arm's projection radius at a width."""

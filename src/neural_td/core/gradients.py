@@ -3,8 +3,10 @@
 In each layer the gradient at a state is an outer product, so it is stored as the two factors.
 """
 
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any, Self
 
 import numpy as np
@@ -64,7 +66,7 @@ class Gradients:
     def gram(self, other: Self) -> Floats:
         """Return the matrix of inner products between these gradients and those of `other`."""
         layers = zip(self.signals, self.inputs, other.signals, other.inputs, strict=True)
-        return np.sum([(u @ v.T) * (x @ y.T) for u, x, v, y in layers], axis=0)
+        return reduce(operator.iadd, ((u @ v.T) * (x @ y.T) for u, x, v, y in layers))
 
     def norms(self) -> Floats:
         """Return ‖∇V‖ at each state."""

@@ -21,6 +21,11 @@ def readout_gain(scaling: str, width: int) -> float:
     return width ** SCALINGS[scaling]
 
 
+def step_gain(scaling: str, width: float) -> float:
+    """Return the factor on a step size that changes V as fast as under `ntk`: 1 for `ntk`, and m for `literal`."""
+    return width ** (-2 * SCALINGS[scaling])
+
+
 def weight_count(input_dim: int, width: int, depth: int) -> int:
     """Return the number of trainable weights in a network of this shape."""
     return width * (input_dim + (depth - 1) * width)

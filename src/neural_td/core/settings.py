@@ -75,6 +75,7 @@ class Objective:
     path_steps: int | None = None  # train on only this many rows of the path
     standardise_values: bool = False  # by the returns' mean and standard deviation, before `reward_scale`
     scale_inputs: bool = True  # into the unit ball
+    regression: bool = False  # fit the validation states' true values, which shows what a network can hold
 
     @property
     def checkpoints(self) -> Indices:

@@ -16,6 +16,9 @@ NAMES = (
     "sweep",
     "race",
     "long",
+    "scales",
+    "capacity",
+    "repeats",
     "limit",
     "radius_sweep",
     "baselines",
@@ -25,6 +28,7 @@ NAMES = (
     "pictures",
     "identities",
     "rate",
+    "noise",
     "mixing",
     "approximation",
     "floor",
@@ -39,9 +43,9 @@ SHARED_TABLES = ("runs.parquet", "curves.parquet", "final_summary.parquet", "pol
 CLAIM_TABLES = ("claims.csv", "claims.tex", "comparison.tex")
 
 
-def names_of(*chapters: str) -> list[str]:
-    """The names of the experiments in these chapters, in the order of the report."""
-    return [name for name, experiment in EXPERIMENTS.items() if experiment.chapter in chapters]
+def names_of(study: StudyConfig, *chapters: str) -> list[str]:
+    """The names of the study's experiments in these chapters, in the order of the report."""
+    return [name for name, each in EXPERIMENTS.items() if each.chapter in chapters and each.is_on(study)]
 
 
 def designs(names: Iterable[str]) -> dict[str, dict[str, Any]]:
@@ -49,28 +53,28 @@ def designs(names: Iterable[str]) -> dict[str, dict[str, Any]]:
     return {name: EXPERIMENTS[name].design for name in names}
 
 
-def figures_of(*chapters: str) -> list[str]:
-    return [figure for name in names_of(*chapters) for figure in EXPERIMENTS[name].figures]
+def figures_of(study: StudyConfig, *chapters: str) -> list[str]:
+    return [figure for name in names_of(study, *chapters) for figure in EXPERIMENTS[name].figures]
 
 
 def figure_files(study: StudyConfig, *chapters: str) -> list[str]:
     """The paths of these chapters' figures in each format, relative to the study's folder."""
-    return [f"figures/{name}.{kind}" for name in figures_of(*chapters) for kind in study.figures.written]
+    return [f"figures/{name}.{kind}" for name in figures_of(study, *chapters) for kind in study.figures.written]
 
 
-def tables_of(*chapters: str) -> list[str]:
+def tables_of(study: StudyConfig, *chapters: str) -> list[str]:
     """The file names of these chapters' tables, each once."""
     shared = SHARED_TABLES if {"main", "sweep", "race"} & set(chapters) else ()
-    own = [table for name in names_of(*chapters) for table in EXPERIMENTS[name].tables]
+    own = [table for name in names_of(study, *chapters) for table in EXPERIMENTS[name].tables]
     return list(dict.fromkeys([*shared, *own]))
 
 
 def cells_of(study: StudyConfig, *chapters: str) -> list[Cell]:
-    return [cell for name in names_of(*chapters) for cell in EXPERIMENTS[name].cells(study)]
+    return [cell for name in names_of(study, *chapters) for cell in EXPERIMENTS[name].cells(study)]
 
 
 def searches_of(study: StudyConfig, *chapters: str) -> list[Search]:
-    return [search for name in names_of(*chapters) for search in EXPERIMENTS[name].searches(study)]
+    return [search for name in names_of(study, *chapters) for search in EXPERIMENTS[name].searches(study)]
 
 
 def plan_of(study: StudyConfig) -> Plan:
@@ -87,7 +91,7 @@ def artifacts(plan: Plan) -> list[str]:
         *(f"trajectories/{name}.json" for name in plan.trajectories),
         *(f"td/{job}.npz" for job in plan.jobs),
         *(f"theory/seed{seed}.json" for seed in plan.theory_seeds),
-        *(f"tables/{name}" for name in (*tables_of(*chapters), *CLAIM_TABLES)),
+        *(f"tables/{name}" for name in (*tables_of(plan.study, *chapters), *CLAIM_TABLES)),
         *[STAR] * plan.study.race.enabled,
         *figure_files(plan.study, *chapters),
     ]
@@ -95,7 +99,7 @@ def artifacts(plan: Plan) -> list[str]:
 
 def config_arguments(plan: Plan) -> dict[str, Any]:
     """What `config.json` records of a study, and the tables and figures that its folder should hold."""
-    declared = {name: EXPERIMENTS[name] for name in names_of(*plan.study.chapters)}
+    declared = {name: EXPERIMENTS[name] for name in names_of(plan.study, *plan.study.chapters)}
     experiments = {name: {"chapter": each.chapter, "design": each.design} for name, each in declared.items()}
     expected = [name for name in artifacts(plan) if name.startswith(("tables/", "figures/"))]
     return {"config": plan.study.model_dump(), "experiments": experiments, "expected": expected}

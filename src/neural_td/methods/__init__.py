@@ -35,6 +35,13 @@ SHIPPED: dict[str, Method] = {
         step_size=1.0,
         seconds_per_step=1e-5,
     ),
+    "gradient_lstd": ClassMethod(
+        "neural_td.methods.gradient_lstd:GradientLstd",
+        "least-squares TD on the network’s first gradients; its step size is 1 ÷ its ridge",
+        {"features": Parameter(512)},
+        step_size=1.0,
+        seconds_per_step=3e-5,
+    ),
 }
 
 

@@ -115,7 +115,7 @@ class _TemporaryStudy(Study):
             self._script("td", [f"td/{name}.npz"], out=folder / "td" / f"{name}.npz", **arguments)
         if plan.study.race.enabled:
             self._script("star", [catalog.STAR], design=catalog.EXPERIMENTS["race"].design, out=folder / catalog.STAR)
-        tables = [f"tables/{name}" for name in catalog.tables_of(*plan.study.chapters)]
+        tables = [f"tables/{name}" for name in catalog.tables_of(plan.study, *plan.study.chapters)]
         self._script("tables", tables, config=self.config, chapters=plan.study.chapters, folder=folder)
 
     def _finish(self) -> None:

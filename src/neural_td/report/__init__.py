@@ -9,6 +9,7 @@ import pandas as pd
 from neural_td.analysis import wording
 from neural_td.analysis.results import ALL_TASKS, ERRORS, Results, flat_tasks, leading_error, where
 from neural_td.experiments import parts
+from neural_td.experiments.scales.quantities import exponent
 from neural_td.report import answer, arm_summary, findings
 from neural_td.report.downloads import csv_link, file_link
 from neural_td.report.pages import templates
@@ -45,10 +46,11 @@ class Report:
             findings=findings,
             leading_error=leading_error,
             flat_tasks=flat_tasks,
+            exponent=exponent,
             claims=self._numbered_claims(),
             figure_file=self._figure_file,
             table_file=lambda name: file_link((results.folder / "tables" / name).read_bytes(), "text/plain"),
-            figure_numbers=self._figure_numbers,
+            figure_numbers=lambda name: self._drawings[name].numbers(results),
             claim_numbers=self._claim_numbers,
             FIGURES=self._drawings,
             ALL_TASKS=ALL_TASKS,
@@ -75,12 +77,6 @@ class Report:
         """A link that embeds a figure's file, or None for a format that the study does not write."""
         path = self.results.folder / "figures" / f"{name}.{kind}"
         return file_link(path.read_bytes(), _KINDS[kind]) if kind in self.results.study.figures.written else None
-
-    def _figure_numbers(self, name: str) -> dict[str, pd.DataFrame]:
-        """The rows that a figure is drawn from, by the name of each table."""
-        drawing = self._drawings[name]
-        others = {each: self.results.table(each) for each in drawing.other_tables}
-        return {drawing.table: self.results.table(drawing.table, **drawing.rows)} | others
 
     def _claim_numbers(self, claim: Any) -> list[tuple[str, pd.DataFrame]]:
         """The rows from which a claim was judged."""

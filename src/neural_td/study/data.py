@@ -21,6 +21,10 @@ from neural_td.tasks.truth import load_truth
 _FLAT = 1e-3
 
 
+def _with_scaled_rewards(raw: Transitions, scaler: ValueScaler) -> Transitions:
+    return Transitions(**vars(raw) | {"rewards": scaler.rewards(raw.rewards, raw.terminated)})
+
+
 class TaskData:
     """A policy's stored episodes and true values."""
 
@@ -45,6 +49,14 @@ class TaskData:
             self._latest = {(objective, linear): self._prepare(objective, linear)}
         return self._latest[objective, linear]
 
+    def _training_rows(self, objective: Objective, scaler: ValueScaler) -> Transitions:
+        """The rows to learn from, with scaled rewards. A regression's rows pay the true value, and terminate."""
+        if objective.regression:
+            truth = load_truth(self._folder, "validation", objective.gamma, objective.path_steps or objective.steps)[0]
+            states = truth.rows.states
+            return Transitions(states, scaler.values(truth.values), states, np.ones(len(states), bool))
+        return _with_scaled_rewards(self._training.transitions(slice(objective.path_steps)), scaler)
+
     def _prepare(self, objective: Objective, linear: bool) -> PreparedProblem:
         scaler = self._value_scaler(objective)
 
@@ -52,16 +64,15 @@ class TaskData:
             return self._inputs(states) if objective.scale_inputs else states.astype(np.float64)
 
         def scaled(raw: Transitions) -> Transitions:
-            states, rewards = inputs(raw.states), scaler.rewards(raw.rewards, raw.terminated)
-            return Transitions(states, rewards, inputs(raw.next_states), raw.terminated, raw.ratios, raw.truncated)
+            return Transitions(**vars(raw) | {"states": inputs(raw.states), "next_states": inputs(raw.next_states)})
 
         truth, episodes = load_truth(self._folder, objective.split, objective.gamma, objective.held_out_steps)
         values, next_values = scaler.values(truth.values), scaler.values(truth.next_values)
-        held_out = HeldOut.of(scaled(truth.rows), values, next_values, truth.weights)
+        held_out = HeldOut.of(scaled(_with_scaled_rewards(truth.rows, scaler)), values, next_values, truth.weights)
         noise, next_noise = (scaler.scale**2 * np.sum(held_out.weights * x) for x in (truth.noise, truth.next_noise))
         held_out = replace(held_out, noise=noise, next_noise=next_noise)
         held_out = held_out.with_projection() if linear and truth.is_finite else held_out
-        training = scaled(self._training.transitions(slice(objective.path_steps)))
+        training = scaled(self._training_rows(objective, scaler))
         # A problem's own first weights are for its features as they are.
         weights = read_json(self._folder / RECORD)["facts"].get("initial_weights")
         start = scaler.scale * np.array(weights) if weights and not objective.scale_inputs else None

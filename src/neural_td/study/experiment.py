@@ -16,5 +16,6 @@ class Experiment:
     tables: tuple[str, ...] = ()  # the files under tables/ that it writes, or adds rows to
     figures: tuple[str, ...] = ()
     reported_variant: str | None = None  # on which its arms are compared, if not on all
+    is_on: Callable[[StudyConfig], bool] = lambda study: True  # once its chapter is
     # Its fixed choices, as JSON. A study records them, and every other part reads them from there as `design`.
     design: dict[str, Any] = field(default_factory=dict)

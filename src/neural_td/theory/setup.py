@@ -10,7 +10,7 @@ import numpy as np
 from neural_td.chains import Chain, garnet, learn
 from neural_td.core.arrays import Floats
 from neural_td.core.gradients import Gradients, length
-from neural_td.core.network import Network, moved, readout_gain
+from neural_td.core.network import Network, moved, step_gain
 from neural_td.core.projections import Ball
 from neural_td.core.streams import Stream, generator
 from neural_td.engines import Outcome
@@ -57,6 +57,14 @@ class Sizes:
         measured_at = np.append(np.arange(0, steps, every), steps)
         return float(np.interp(np.arange(steps), measured_at, outcome.curve("n_error")).mean())
 
+    def settled_error(
+        self, chain: Chain, net: Network, steps: int, step_size: float, ball: Ball, update: str, seed: int
+    ) -> float:
+        """Run projected TD, and return the mean of 𝒩 over the second half of its steps."""
+        every = max(1, steps // 1000)
+        outcome = self.learn(chain, net, steps, step_size, ball, sampling=update, seed=seed, log_every=every)
+        return second_half_mean(outcome.curve("n_error"))
+
 
 def teacher(chain: Chain, net: Network, distance: float, seed: int) -> tuple[Chain, list[Floats]]:
     """Set up a realisable problem, whose true values are those of the network at weights θ*, `distance` from θ0.
@@ -77,6 +85,14 @@ def measured_from(chain: Chain, net: Network, offsets: list[Floats]) -> Chain:
     return other
 
 
+def at_rest(sizes: Sizes, chain: Chain, net: Network, ball: Ball) -> Chain:
+    """Return a copy of the chain whose errors are measured from where the mean path comes to rest in a ball.
+
+    That point does not depend on the step size, so a few large steps find it.
+    """
+    return measured_from(chain, net, sizes.learn(chain, net, 300, 1.0, ball, sampling="mean_path").offsets)
+
+
 def second_half_mean(curve: Floats) -> float:
     """Estimate the level at which a curve settles, leaving out its first half as burn-in."""
     return float(curve[len(curve) // 2 :].mean())
@@ -84,4 +100,4 @@ def second_half_mean(curve: Floats) -> float:
 
 def equivalent_step_size(step_size: float, net: Network) -> float:
     """Return the step size that changes V as fast as `step_size` does under `ntk`: m times larger under `literal`."""
-    return step_size / readout_gain(net.scaling, net.width) ** 2
+    return step_size * step_gain(net.scaling, net.width)

@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 
 from neural_td.analysis.drawing import BARS, FLAT, Drawings
 from neural_td.analysis.panels import Panels, at_widths, by_task
-from neural_td.analysis.results import ERRORS, Results
+from neural_td.analysis.results import ERRORS, Results, where
 from neural_td.analysis.theme import FLAT_LINE, PURPLE, arm_styles
 from neural_td.analysis.wording import label
 
@@ -18,16 +18,15 @@ FIGURES = Drawings()
     "Other balls, and the linearised network",
     f"Final errors. {BARS} {FLAT} Any point at ∞ is the infinite network in the constant ball, which the network "
     "and its linearisation both tend to.",
-    experiment="baselines",
-    variant="",
+    experiment=["baselines", "limit"],
+    variant=["", "main"],
     metric=ERRORS,
 )
 def baselines(results: Results, table: pd.DataFrame) -> Figure:
     """Draw each pair of baselines beside the constant radius, for each task and error."""
     study = results.study
-    limit = results.table(
-        "final_summary.parquet", experiment="limit", variant="main", arm="constant", depth=table["depth"].iloc[0]
-    )
+    limit = where(table, experiment="limit", arm="constant", depth=study.focus[0])
+    table = where(table, experiment="baselines")
     styles = {"constant": arm_styles(study)["constant"]}
     for dotted, dashed in _GROUPS:
         styles[dotted] = {"label": dotted, "color": "black", "dashes": (1, 1.1), "marker": "."}

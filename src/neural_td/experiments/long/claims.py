@@ -25,7 +25,8 @@ def _middle(results: Results) -> float:
 
 def _unless_diverged(results: Results, widths: list[float], found: Interval) -> Interval | Untested:
     """Return `found`, but as untested if an unprojected run at these widths diverged, which leaves it no error."""
-    runs = results.table("long_errors.csv", arm="unprojected", metric="value_error", width=widths)
+    tasks = list(results.study.long_tasks)
+    runs = results.table("long_errors.csv", task=tasks, arm="unprojected", metric="value_error", width=widths)
     count = runs["diverged"].sum()
     return Untested(f"{count} of {runs['seeds'].sum()} runs diverged", found, "no ratio") if count else found
 
@@ -33,10 +34,11 @@ def _unless_diverged(results: Results, widths: list[float], found: Interval) -> 
 def _worst_fit(results: Results) -> Interval | Untested:
     """The middle width's value error ÷ the best constant prediction's, on the task where that is largest."""
     middle = _middle(results)
-    rows = results.table("long_ratios.csv", varies=True, quantity="error ÷ best constant", width=middle)
+    wanted = {"task": list(results.study.long_tasks), "quantity": "error ÷ best constant", "width": middle}
+    rows = results.table("long_ratios.csv", varies=True, **wanted)
     if rows.empty:
         return Untested("on no task do the values vary")
-    return _unless_diverged(results, [middle], largest(rows[rows["task"] != ALL_TASKS], "ratio"))
+    return _unless_diverged(results, [middle], largest(rows, "ratio"))
 
 
 def _middle_against(name: str, results: Results) -> Interval | Untested:
@@ -60,8 +62,8 @@ def _gap_to_the_limit(results: Results) -> Interval | Untested:
 
     It is the larger of their ratio and its inverse.
     """
-    rows = _ratios(results, quantity="needed radius ÷ infinite", width=results.study.long_runs.widths[-1])
-    rows = rows[rows["task"] != ALL_TASKS]
+    tasks, widest = list(results.study.long_tasks), results.study.long_runs.widths[-1]
+    rows = _ratios(results, task=tasks, quantity="needed radius ÷ infinite", width=widest)
     inverse = rows.assign(ratio=1 / rows["ratio"], ci_low=1 / rows["ci_high"], ci_high=1 / rows["ci_low"])
     return _NOTHING_LEARNED if rows.empty else largest(pd.concat([rows, inverse]), "ratio")
 

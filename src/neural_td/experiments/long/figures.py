@@ -2,51 +2,65 @@
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from neural_td.analysis.axes import diverged, error_axis, note, width_axis
+from neural_td.analysis.axes import diverged, error_axis, log_axis, note, width_axis
 from neural_td.analysis.drawing import DIVERGED, FLAT, Drawings
 from neural_td.analysis.panels import Panels, at_widths, by_task, draw_series, facets
 from neural_td.analysis.radius_curves import radius_curves
 from neural_td.analysis.results import Results, where
-from neural_td.analysis.theme import FLAT_LINE, REFERENCE_LINE, TRUE_LINE, arm_styles, series_styles
+from neural_td.analysis.theme import FLAT_LINE, REFERENCE_LINE, SCALE_STYLES, TRUE_LINE, Styles, arm_styles
 from neural_td.analysis.wording import label
 
 _ARMS = ["constant", "decaying", "unprojected"]
 _GEOMETRIC = "Points are geometric means, and bars are their 95% intervals, cut at a panel's edge."
+_GROWING = REFERENCE_LINE | {"label": "growing as √m"}
 FIGURES = Drawings()
+
+
+def _tasks(results: Results) -> list[str]:
+    return list(results.study.long_tasks | results.study.added_problem)
+
+
+def _draw_needed(ax: Axes, needs: pd.DataFrame, widths: list[int], keys: Styles) -> None:
+    """Draw one task's needed radii at each scale, beside a constant radius, a decaying one and a growing one."""
+    narrowest = where(needs, width=widths[0]).set_index("scaling")["needed_radius"]
+    growth, shown = (np.array(widths) / widths[0]) ** 0.5, list(needs["needed_radius"])
+    ax.axhline(narrowest["ntk"], **keys["constant"])
+    lines = [(narrowest["ntk"] / growth, keys["decaying"])]
+    lines += [(narrowest["literal"] * growth, _GROWING)] if "literal" in narrowest else []
+    for radii, style in lines:
+        ax.plot(widths, radii, **style)
+        shown += list(radii)
+    draw_series(ax, at_widths(needs, widths), "x", "needed_radius", "scaling", SCALE_STYLES)
+    log_axis(ax, shown)
+    note(ax, "not learned at every width" if needs["needed_radius"].isna().any() else "")
+    width_axis(ax, widths, infinite=True)
 
 
 @FIGURES.add(
     "long_radius.csv",
     "What is learned, and the radius that it takes",
-    "Above: the true values along one unseen episode, and what one network learned with each radius and with "
-    "none. It is the first episode, policy and seed. Below: the smallest radius that is adequate at each width, "
-    "out to the infinite network. The level line keeps the narrowest network's radius, and the dashed one "
-    f"shrinks it as 1/√m. {_GEOMETRIC}",
-    ("long_episode.parquet",),
+    "Above: the true values along one unseen episode, and what one network of Appendix B.2 learned with each radius "
+    "and with none. It is the first episode, policy and seed. Below: the smallest radius that is adequate at each "
+    "width, on a logarithmic axis. The level line keeps the narrowest network's radius, and the falling one shrinks "
+    f"it as 1/√m. {_GEOMETRIC}",
+    {"long_episode.parquet": {}, "long_scales.csv": {}},
 )
 def result(results: Results, table: pd.DataFrame) -> Figure:
     """Draw the learned values along an episode, above the radius that each width needs."""
-    study, styles, widths = results.study, arm_styles(results.study), results.study.long_runs.widths
-    episodes, needed = results.table("long_episode.parquet"), series_styles({"needed": "needed radius"})
-    grid = Panels(
-        results, episodes, by_task(results, study.long_tasks), [("value", {}), ("needed radius", {"arm": []})], 0.7
-    )
-    grid.draw("step", "value", "arm", styles, "band")
-    for task, above, below in zip(study.long_tasks, *grid.axes, strict=True):
+    study, tasks, episodes = results.study, _tasks(results), results.table("long_episode.parquet")
+    table = results.table("long_scales.csv") if "scales" in results.designs else table.assign(scaling="ntk")
+    grid = Panels(results, episodes, by_task(results, tasks), [("value", {}), ("needed radius", {"arm": []})], 0.9)
+    grid.draw("step", "value", "arm", arm_styles(study), "band")
+    for task, above, below in zip(tasks, *grid.axes, strict=True):
         true = where(episodes, task=task, arm="constant")
         above.plot(true["step"], true["true_value"], **TRUE_LINE)
-        needs = at_widths(where(table, task=task), widths).assign(series="needed")
-        radii = needs["needed_radius"]
-        below.axhline(radii.iloc[0], **grid.keys["constant"])
-        below.plot(widths, radii.iloc[0] * (widths[0] / np.array(widths)) ** 0.5, **grid.keys["decaying"])
-        draw_series(below, needs, "x", "needed_radius", "series", needed)
-        below.set_ylim(0, min(below.get_ylim()[1], np.nan_to_num(2.5 * radii.max(), nan=1.0)))
-        note(below, "not learned at every width" if radii.isna().any() else "")
-        width_axis(below, widths, infinite=True)
-    steps = [f"step (width {where(episodes, task=task)['width'].iloc[0]})" for task in study.long_tasks]
-    return grid.finish([*steps, *["width m"] * len(steps)], TRUE_LINE, needed["needed"])
+        _draw_needed(below, where(table, task=task), study.long_runs.widths, grid.keys)
+    steps = [f"step (width {where(episodes, task=task)['width'].iloc[0]})" for task in tasks]
+    scales = [SCALE_STYLES[each] for each in table["scaling"].unique()]
+    return grid.finish([*steps, *["width m"] * len(steps)], TRUE_LINE, *scales, *[_GROWING] * (len(scales) - 1))
 
 
 @FIGURES.add(
@@ -55,7 +69,7 @@ def result(results: Results, table: pd.DataFrame) -> Figure:
     f"Above: the three arms. {FLAT} At ∞ the decaying ball is a point, and nothing is learned. Below: the runs "
     f"without a ball, each against the infinite network on the same data; under 1 is better than it. {_GEOMETRIC} "
     f"{DIVERGED}",
-    ("long_ratios.csv",),
+    {"long_ratios.csv": {"quantity": "error ÷ infinite"}},
     metric="value_error",
     arm=_ARMS,
 )
@@ -67,7 +81,7 @@ def long_width(results: Results, table: pd.DataFrame) -> Figure:
         "quantity", {"error": label("value_error"), "error ÷ infinite": "with no projection:\nerror ÷ that at ∞"}
     )
     both = at_widths(pd.concat([table.assign(quantity="error"), ratios]), widths)
-    grid = Panels(results, both, by_task(results, study.long_tasks), rows, 0.62, sharex=True)
+    grid = Panels(results, both, by_task(results, _tasks(results)), rows, 0.75, sharex=True)
     grid.against_width("arm", arm_styles(study), widths)
     for ax, own, wanted in grid.panels:
         if wanted["quantity"] == "error":
@@ -90,4 +104,4 @@ def long_width(results: Results, table: pd.DataFrame) -> Figure:
 def long_radius(results: Results, table: pd.DataFrame) -> Figure:
     """Draw the true value error against the radius."""
     table = table.rename(columns={"typical_radius": "radius"})
-    return radius_curves(results, table, results.study.long_tasks, ["value_error"])
+    return radius_curves(results, table, _tasks(results), ["value_error"])

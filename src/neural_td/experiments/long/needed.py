@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from neural_td.pipeline.artifacts import Design
 
 # The variants of the runs that are not reported as cells.
-TUNING, SEARCH, LONGER = "tuning", "search", "longer"
+TUNING, SEARCH, LONGER, CONSTANT_STEP = "tuning", "search", "longer", "constant step"
 
 
 def lowest(errors: Iterable[float]) -> float:

@@ -5,7 +5,7 @@ import pandas as pd
 
 from neural_td.analysis.claims import LOWER, Claim, Untested, above, pooled
 from neural_td.analysis.results import ALL_TASKS, Results
-from neural_td.analysis.statistics import Interval, geometric_interval
+from neural_td.analysis.statistics import Interval, pooled_columns
 
 
 def _widest(results: Results, arm: str) -> pd.DataFrame:
@@ -14,13 +14,14 @@ def _widest(results: Results, arm: str) -> pd.DataFrame:
 
 
 def _mean_ratio(results: Results, runs: pd.DataFrame, ratios: pd.Series) -> Interval | Untested:
-    """The geometric mean of a ratio per run: over cells for each policy, or each seed of one policy, then over those.
+    """The geometric mean of a ratio per run: over depths for each seed, and then over seeds, policies and tasks.
 
     The paper speaks of runs in which the projection is active. If it never is, or all runs diverge, nothing is tested.
     """
-    units = runs["policy" if runs["policy"].nunique() > 1 else "seed"]
-    mean_logs = np.log(ratios.clip(1e-300)).groupby(units).mean(skipna=False)
-    found = geometric_interval(np.exp(mean_logs.to_numpy()))
+    logs = runs.assign(log=np.log(ratios.clip(1e-300))).groupby(["policy", "seed", "task"])["log"].mean(skipna=False)
+    by_task = logs.unstack("task")
+    columns = pooled_columns(list(by_task.to_numpy().T), by_task.index.get_level_values("policy"), "estimate")
+    found = Interval(*(columns[key] for key in Interval._fields))
     wanted = {"experiment": "main", "task": ALL_TASKS, "arm": "constant", "baseline": "decaying"}
     reason = results.table("pooled_comparison.csv", **wanted, metric="bellman_error")["no_power"].iloc[0]
     return Untested(reason, found) if "binds" in reason or "diverged" in reason else found
@@ -45,7 +46,7 @@ def _constant_wins(how: str, source: str, error: str) -> Claim:
     return Claim(
         f"In short runs, a constant radius {how}",
         source,
-        f"final {error} error, constant ÷ decaying, over all cells",
+        f"final {error} error, constant ÷ decaying, over all cells" + " whose values vary" * (error == "shape"),
         LOWER,
         pooled("main", "constant", f"{error.lower()}_error"),
         control="radii at which the decaying ball is the larger one",

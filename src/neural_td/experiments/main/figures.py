@@ -47,7 +47,8 @@ def curves(metric: str, results: Results) -> Figure:
 
 def _over_time(metric: str, title: str, reading: str) -> Drawing:
     """The drawing of one metric's curves."""
-    return Drawing(partial(curves, metric), title, "curve_summary.parquet", reading, {"metric": metric})
+    final = {"final_summary.parquet": {"experiment": "main", "metric": metric}}  # for the flat line, and diverged runs
+    return Drawing(partial(curves, metric), title, "curve_summary.parquet", reading, {"metric": metric}, final)
 
 
 FIGURES["figure2"] = _over_time(

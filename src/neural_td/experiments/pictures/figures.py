@@ -14,6 +14,11 @@ from neural_td.analysis.theme import TRUE_LINE, arm_groups, arm_styles
 FIGURES = Drawings()
 
 
+def _is_first(table: pd.DataFrame) -> pd.Series:
+    """Mark each task's first episode that has values. Episode 0 can be too short to be scored."""
+    return table["episode"] == table.groupby("task")["episode"].transform("first")
+
+
 @FIGURES.add(
     "learned_values.parquet",
     "True and learned values over the visited states",
@@ -47,12 +52,11 @@ def learned_map(results: Results, table: pd.DataFrame) -> Figure:
     "learned_values.parquet",
     "True and learned values along one episode, in short runs",
     f"The first unseen episode of each task's first policy. {BANDS} These are over seeds.",
-    episode=0,
+    episode=_is_first,
 )
-def learned_episode(results: Results, _: pd.DataFrame) -> Figure:
+def learned_episode(results: Results, table: pd.DataFrame) -> Figure:
     """Draw the true and learned values along the first episode of each task."""
-    study, table = results.study, results.table("learned_values.parquet")  # episode 0 can be too short to be scored
-    table = table[table["episode"] == table.groupby("task")["episode"].transform("first")]
+    study = results.study
     grid = Panels(results, table, by_task(results), [("value", {"arm": arms}) for arms in arm_groups(study)], 0.8)
     grid.draw("step", "mean", "arm", arm_styles(study), "band")
     for ax, rows, _ in grid.panels:

@@ -14,7 +14,7 @@ from neural_td.analysis import latex
 from neural_td.analysis.evidence import Evidence, Tables
 from neural_td.analysis.results import ALL_TASKS, task_name
 from neural_td.analysis.runs import Finished
-from neural_td.analysis.statistics import geometric_interval, ratio_test
+from neural_td.analysis.statistics import pooled_columns, ratio_test, strata
 from neural_td.analysis.wording import interval, number
 from neural_td.config import StudyConfig
 from neural_td.core.arrays import Floats
@@ -43,11 +43,18 @@ def _shares(cell: Finished, metric: str) -> Floats:
 
 
 def _logs(cells: list[Finished], metric: str) -> Floats:
-    """The mean logarithm of `_shares` over cells, indexed [policy or seed, checkpoint].
+    """The logarithms of `_shares`, indexed [task, seed, checkpoint]."""
+    return np.log([_shares(each, metric) for each in cells])
 
-    Tasks share their seeds, so each seed is averaged over them first.
-    """
-    return cells[0].by_unit(np.mean([np.log(_shares(each, metric)) for each in cells], axis=0))
+
+def _time_average(cells: list[Finished], metric: str) -> Floats:
+    """The logarithm of the mean share over the checkpoints after the start, indexed [task, seed]."""
+    return np.log([_shares(each, metric)[:, 1:].mean(axis=1) for each in cells])
+
+
+def _named(name: str, columns: dict[str, Any]) -> dict[str, Any]:
+    """A ratio and its interval, as the columns `name`, `name_low` and `name_high`."""
+    return {name: columns["ratio"], f"{name}_low": columns["ci_low"], f"{name}_high": columns["ci_high"]}
 
 
 def _tuned_to(cells: list[Finished]) -> str:
@@ -58,29 +65,34 @@ def _tuned_to(cells: list[Finished]) -> str:
     )
 
 
-def _ranking(runs: list[Finished], metric: str) -> Iterator[dict[str, Any]]:
+def _ranking(runs: list[Finished], metric: str, baseline: str) -> Iterator[dict[str, Any]]:
     """Rank the arms on each task by final error, and test each against the first.
 
-    An arm with a diverged run has no finite mean, and comes after all that have one.
+    An arm with a diverged run has no finite mean, and comes after all that have one. The time average of the error,
+    which favours learning soon, is compared with the baseline's.
     """
     groups = _by_task_and_arm(runs)
     for task in dict.fromkeys(task for task, _ in groups):
         arms = {arm: cells for (own, arm), cells in groups.items() if own == task}
-        logs = {arm: _logs(cells, metric)[:, -1] for arm, cells in arms.items()}
+        logs = {arm: _logs(cells, metric)[..., -1] for arm, cells in arms.items()}
         shares = {arm: np.concatenate([_shares(each, metric)[:, -1] for each in cells]) for arm, cells in arms.items()}
         order = sorted(arms, key=lambda arm: (np.isinf(shares[arm]).sum(), logs[arm].mean(), np.median(shares[arm])))
         for rank, arm in enumerate(order, 1):
+            cells, policies = arms[arm], arms[arm][0].result.policies
             with np.errstate(invalid="ignore"):
-                test = ratio_test(logs[arm] - logs[order[0]])
+                test = ratio_test(*strata(list(logs[arm] - logs[order[0]]), policies))
+                average = _time_average(cells, metric)
+                sooner = ratio_test(*strata(list(average - _time_average(arms[baseline], metric)), policies))
             # The first was picked from among them all, so the correction is for every pair of arms.
-            p_value, cells = np.minimum(1, test["p_value"] * len(order) * (len(order) - 1) / 2), arms[arm]
+            p_value = np.minimum(1, test["p_value"] * len(order) * (len(order) - 1) / 2)
             yield (
                 {"task": task, "arm": arm, "metric": metric, "rank": rank}
-                | geometric_interval(np.exp(logs[arm])).columns()
+                | pooled_columns(list(logs[arm]), policies, "mean")
                 | {"median": np.median(shares[arm])}
-                | {"over_first": test["ratio"], "over_first_low": test["ci_low"], "over_first_high": test["ci_high"]}
+                | _named("over_first", test)
                 | {"p_corrected": p_value, "diverged": np.isinf(shares[arm]).sum(), "runs": len(shares[arm])}
-                | cells[0].counts
+                | _named("time_average", pooled_columns(list(average), policies, "ratio"))
+                | _named("time_average_over_baseline", sooner)
                 | {"seconds": np.median([each.result.seconds for each in cells]), "tuned_to": _tuned_to(cells)}
             )
 
@@ -94,7 +106,7 @@ def _curves(runs: list[Finished], metric: str) -> Iterator[pd.DataFrame]:
         steps = cells[0].cell.setting.objective.checkpoints
         seconds = np.median([each.result.seconds for each in cells]) * steps / steps[-1]
         labels = {"task": task, "arm": arm, "step": steps, "seconds": seconds}
-        yield pd.DataFrame(labels | geometric_interval(np.exp(_logs(cells, metric))).columns() | cells[0].counts)
+        yield pd.DataFrame(labels | pooled_columns(list(_logs(cells, metric)), cells[0].result.policies, "mean"))
 
 
 def _wrong_steps(runs: list[Finished], metric: str) -> Iterator[dict[str, Any]]:
@@ -129,7 +141,7 @@ def tables(evidence: Evidence) -> Tables:
     runs, study = evidence.of("race"), evidence.study
     reported = [each for each in runs if not each.cell.variant]
     metric = leading_error(all(each.result.has_true_values for each in runs))
-    ranking = pd.DataFrame(_ranking(reported, metric))
+    ranking = pd.DataFrame(_ranking(reported, metric, study.baseline))
     return evidence.compared(study.baseline, experiment="race", variant="") | {
         "race_ranking.csv": ranking,
         "race_curves.csv": pd.concat(_curves(reported, metric), ignore_index=True),

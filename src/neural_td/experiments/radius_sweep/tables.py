@@ -9,7 +9,7 @@ import pandas as pd
 from neural_td.analysis.evidence import Evidence, Tables
 from neural_td.analysis.results import ALL_TASKS
 from neural_td.analysis.runs import Finished
-from neural_td.analysis.statistics import geometric_interval, log_slope, mean_interval
+from neural_td.analysis.statistics import geometric_interval, log_slope, mean_interval, standard_error, strata
 from neural_td.core.arrays import Floats
 
 
@@ -76,14 +76,13 @@ def tables(evidence: Evidence) -> Tables:
             if len(usable) > 1:
                 radii, is_outside = np.stack(list(usable.values()), axis=1)  # each [width, seed]
                 fits[task] = np.array([0.0 - log_slope(list(usable), each) for each in radii.T]), is_outside.mean()
-        if fits:
-            slopes, shares = zip(*fits.values(), strict=True)
-            fits[ALL_TASKS] = np.mean(slopes, axis=0), max(shares)
         for task in [*sweeps, ALL_TASKS]:
-            per_seed, outside = fits.get(task, (np.full(finite[0].counts["seeds"], np.nan), np.nan))
-            p = mean_interval(finite[0].by_unit(per_seed))
+            counted = [fit for own, fit in fits.items() if task in (own, ALL_TASKS)]
+            slopes, shares = zip(*counted or [(np.full(finite[0].counts["seeds"], np.nan), np.nan)], strict=True)
+            samples, outside = strata(slopes, finite[0].result.policies), max(shares)
+            p = mean_interval(*samples)
             if not outside <= evidence.design.most_outside:
                 p = p._replace(ci_low=np.nan, ci_high=np.nan)
-            counts = {"outside": outside} | finite[0].counts
+            counts = {"outside": outside} | finite[0].counts | {"units": standard_error(*samples)[1]}
             exponents.append({"definition": definition, "task": task} | p._asdict() | counts)
     return {"needed_radius.csv": pd.DataFrame(needs), "radius_exponent.csv": pd.DataFrame(exponents)}

@@ -19,18 +19,20 @@ def _least_margin(results: Results) -> Interval | Untested:
 
 CLAIMS = {
     "event": Claim(
-        "Theorem B.1 as printed: its event A can happen",
+        "Theorem B.1 as printed: the weights can stay within its threshold of θ* for ever (its “event A”)",
         "Theorem B.1",
-        "event A's threshold less ‖θ₀ − θ*‖, at its smallest over the widths that meet the hypothesis",
+        "that threshold less ‖θ₀ − θ*‖, at its smallest over the widths that meet the hypothesis; the threshold is in "
+        "proportion to a number N, which is negative unless the steps 1/(λ(t + 1)) have a large divisor λ",
         above(0),
         _least_margin,
         control=_CONTROL,
         evidence="theorem-b1",
     ),
     "premises": Claim(
-        "Theorem B.1 with N > 0: its hypothesis can hold",
+        "Theorem B.1 with a positive threshold (N > 0): some start is near enough to meet its hypothesis",
         "Theorem B.1",
-        "the most that it allows for E‖θ₀ − θ*‖² while N > 0, over all λ, δ and networks tried",
+        "the most that it allows for E‖θ₀ − θ*‖², over the networks tried, all step divisors λ, and all chances δ that "
+        "event A fails (that δ is not the TD error)",
         above(0),
         largest_found("single_layer", quantity="allowance"),
         control=_CONTROL,

@@ -19,7 +19,7 @@ FIGURES = Drawings()
     "Error against step size",
     f"Final errors on the seeds and episodes that choose the step, with a ring around each arm's choice. {BARS} A "
     f"step at which a seed diverged has no point. {FLAT}",
-    ("tuning.csv",),
+    {"tuning.csv": {}},
     experiment="step_grid",
     split="validation",
     metric=ERRORS,

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from neural_td.analysis.drawing import GEOMETRIC, Drawings
 from neural_td.analysis.panels import Panels, facets
 from neural_td.analysis.results import Results
-from neural_td.analysis.theme import AMBER, DECAY_LINE, series_styles
+from neural_td.analysis.theme import DECAY_LINE, SCALE_STYLES
 
 _TITLES = {
     "gradient_norm": "gradient ‖∇V‖",
@@ -29,10 +29,7 @@ def width_terms(results: Results, table: pd.DataFrame) -> Figure:
     widths = np.array(results.study.theory.widths)
     columns = facets("quantity", {name: title for name, title in _TITLES.items() if name in set(table["quantity"])})
     grid = Panels(results, table, columns, "", 0.85, col_wrap=(len(columns) + 1) // 2)
-    styles = series_styles(
-        {name: f"output scale {name}" for name in ("ntk", "literal")}, ["black", AMBER], dashed=False
-    )
-    grid.draw("width", "mean", "scaling", styles)
+    grid.draw("width", "mean", "scaling", SCALE_STYLES)
     for ax, rows, _ in grid.panels:
         ax.plot(widths, rows["mean"].iloc[0] * (widths[0] / widths) ** 0.5, **DECAY_LINE)
     grid.log_axes(widths[::2], "mean")
