@@ -15,6 +15,7 @@ from neural_td.analysis.statistics import (
     ratio_test,
     share_interval,
     share_of_pairs,
+    strata,
 )
 
 TRIALS = 1500
@@ -52,6 +53,17 @@ def test_means_over_policies():
 
     assert coverage(lambda rng: mean_interval(by_unit(errors(rng), policies)), 3) == ABOUT_95
     assert coverage(lambda rng: mean_interval(errors(rng)), 3) < 0.7
+
+
+@pytest.mark.parametrize("spreads", [(1, 1, 1), (0.1, 0.3, 2)])
+def test_means_over_tasks_whose_policies_are_unrelated(spreads):
+    """Tasks differ in their means, which is no noise."""
+    policies = np.arange(10) % 5
+
+    def by_task(rng):
+        return [rng.normal(mean, spread, 5)[policies] + rng.normal(0, 0.1, 10) for mean, spread in enumerate(spreads)]
+
+    assert coverage(lambda rng: mean_interval(*strata(by_task(rng), policies)), 1) == ABOUT_95
 
 
 def test_slopes_fitted_seed_by_seed():

@@ -19,7 +19,9 @@ from neural_td.analysis.verification import compare_studies, faults
 from neural_td.experiments import catalog
 from neural_td.files import file_digest
 
-FIGURES = set(catalog.figures_of("main", "long_runs", "robustness", "theory"))
+FIGURES = {
+    name for each in catalog.EXPERIMENTS.values() if each.chapter not in ("race", "sweep") for name in each.figures
+}
 
 
 @pytest.fixture(scope="module")

@@ -1,4 +1,8 @@
-"""A ball of C/√m around each layer, on weights from N(0, 1/m), is a ball of the constant radius C here."""
+"""Ways to write the network that give the same iterates.
+
+A ball of C/√m around each layer, on weights from N(0, 1/m), is a ball of the constant radius C here. The output scale
+`literal` is `ntk` with another step size and other rewards.
+"""
 
 import numpy as np
 import oracle
@@ -71,3 +75,21 @@ def test_each_part_of_the_map_is_needed(unmapped):
 def test_our_decaying_radius_is_another_algorithm():
     net, data = ntd.Network.initialize(5, 16, 3), oracle.random_path(STEPS)
     assert largest_gap(ours(net, data, RADIUS / 16**0.5), theirs(net, data)) > 0.05
+
+
+def at_scale(scaling, width, engine, radius, step_gain=1.0, reward_gain=1.0):
+    """θ - θ0 after each step."""
+    net, path = ntd.Network.initialize(5, width, 3, scaling=scaling), oracle.random_path(STEPS)
+    data = ntd.Transitions(path.states, reward_gain * path.rewards, path.next_states, path.terminated)
+    learner = Learner(net, lambda t: t, lambda t: np.full(len(t), 0.1 * step_gain), radius and ntd.Ball(radius))
+    problems = (Problem(data, GAMMA, np.array([0, steps]), None) for steps in range(1, STEPS + 1))
+    return [next(run_learners([learner], each, engine)).offsets for each in problems]
+
+
+@pytest.mark.parametrize(("engine", "tolerance"), [("reference", 1e-12), ("numba", 1e-4)])
+@pytest.mark.parametrize("radius", [None, RADIUS])
+@pytest.mark.parametrize("width", [16, 100])
+def test_literal_is_ntk_with_a_smaller_step_and_larger_rewards(width, radius, engine, tolerance):
+    literal = at_scale("literal", width, engine, radius, step_gain=width)
+    assert largest_gap(literal, at_scale("ntk", width, engine, radius, reward_gain=width**0.5)) < tolerance
+    assert largest_gap(literal, at_scale("ntk", width, engine, radius)) > 0.05

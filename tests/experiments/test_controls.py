@@ -45,6 +45,30 @@ def larger_values_at_the_limit(arm, setting):
     return setting.changed(reward_scale=3 if setting.network.width == math.inf else 1)
 
 
+def values_as(**powers):
+    """Both scales' long runs, with values that go as a power of the width at the named scales."""
+
+    def change(arm, setting):
+        growth = min(setting.network.width, 100) / 16
+        return setting.changed(reward_scale=growth ** powers.get(setting.network.scaling, 0))
+
+    return cache(lambda: long_runs(change, experiments=("long", "scales")))
+
+
+def handicapped(network):
+    """The runs on the added problem, with the finite networks held back, or else their linear rivals."""
+
+    def change(arm, setting):
+        finite = setting.network.width < math.inf
+        if arm.startswith("best fit") and finite == network:
+            return setting.changed(radius=0.5)
+        if network and arm == "unprojected":
+            return setting.changed(steps=20, log_every=4)
+        return setting.changed(step_size=1e-4) if setting.algorithm.method and not network else setting
+
+    return cache(lambda: long_runs(change, experiments=("long", "scales", "capacity"), linear_quadratic=2, steps=400))
+
+
 def middle_steps(factor):
     def change(arm, setting):
         steps = int(setting.objective.steps * factor) if setting.network.width == 100 else setting.objective.steps
@@ -58,6 +82,7 @@ SMALLER, LARGER = usual("baselines", change=less_room), usual("baselines", chang
 SWEEP = {"robustness": {"radius_factors": [0.1, 0.2, 0.4, 0.8, 1.6, 3.2, 6.4]}}
 GROWING, SHRINKING = (usual("radius_sweep", change=rewards_as(power), **SWEEP) for power in (0.5, -1))
 LONG, LONG_REVERSED = cache(long_runs), cache(lambda: long_runs(larger_decaying_ball))
+ENOUGH, NOT_ENOUGH = values_as(literal=-0.5), values_as(ntk=0.5)
 ONE_STEP = {"robustness": {"step_size_factors": [0.3]}}
 
 # For each claim: runs that support it, and runs that contradict it.
@@ -92,6 +117,9 @@ CASES = {
     **dict.fromkeys(["middle", "narrow"], (middle_steps(10), middle_steps(0.2))),
     "no_decay": (LONG, cache(lambda: long_runs(shrinking_values))),
     "limit": (LONG, cache(lambda: long_runs(larger_values_at_the_limit))),
+    "enough_ntk": (ENOUGH, NOT_ENOUGH),
+    "enough_literal": (ENOUGH, NOT_ENOUGH),
+    **dict.fromkeys(["beats_features", "holds_more"], (handicapped(network=False), handicapped(network=True))),
 }
 
 

@@ -10,6 +10,7 @@ from planted import Planted, assert_measured, claim_ids, result, searched, total
 
 from neural_td.core.settings import TUNING_SEED_OFFSET
 from neural_td.experiments import catalog
+from neural_td.experiments.scales.quantities import TIME_AVERAGE
 
 
 class Formula:
@@ -76,7 +77,7 @@ def test_a_step_that_is_unsafe_for_one_seed_in_three_is_not_taken():
     chosen = {
         each.cell.setting.network.width: each.cell.setting.algorithm.step_size for each in runs if not each.cell.variant
     }
-    assert chosen == {16: 1, 100: 1, math.inf: 4}
+    assert chosen == {16: 1, 100: 1, math.inf: 1}
 
 
 def test_a_gap_that_is_only_slowness_closes_with_more_steps():
@@ -139,6 +140,73 @@ def decayed(share):
     return 0.2 + 0.8 * 0.1**share
 
 
+class TwoScales(Formula):
+    """Under `literal` the needed radius goes as the width to the power `p`, and the best step is the width."""
+
+    def __init__(self, p):
+        super().__init__(power(0))
+        self.literal = Formula(power(p), best_step=lambda width: width)
+
+    def error(self, setting):
+        return self.literal.error(setting) if setting.network.scaling == "literal" else super().error(setting)
+
+
+class Models(TwoScales):
+    """Beside the networks' 0.2, LSTD ends at `error`, and so does any run of the infinite network in a ball."""
+
+    def __init__(self, error):
+        super().__init__(0)
+        self.own = error
+
+    def error(self, setting):
+        in_ball = setting.network.width == math.inf and setting.algorithm.radius == 20
+        return super().error(setting) * (self.own / 0.2 if in_ball or setting.algorithm.method else 1)
+
+
+def both_scales(runner, experiments=("long", "scales"), **sizes):
+    study = corridor.long_study(**{"widths": [16, 64, 256]} | sizes)
+    runs = searched(study, lambda search: runner, experiments=experiments)
+    return Planted(study, experiments, runs, folder=corridor.folder())
+
+
+def with_problem(error):
+    return both_scales(Models(error), ("long", "scales", "capacity"), widths=[16, 100], linear_quadratic=2)
+
+
+def test_each_scale_has_its_own_steps_radii_and_exponent():
+    results = both_scales(TwoScales(0.5))
+    literal, ntk = (results.table("long_scales.csv", scaling=each) for each in ("literal", "ntk"))
+    assert literal["step_size"].tolist() == pytest.approx([16, 64, 256]) and not literal["steps_at_edge"].any()
+    assert literal["needed_radius"].tolist() == pytest.approx([8, 16, 32], rel=0.01)
+    assert [literal["exponent"].iloc[0], ntk["exponent"].iloc[0]] == pytest.approx([0.5, 0], abs=0.01)
+    assert ntk["needed_radius"].tolist() == results.table("long_radius.csv")["needed_radius"].tolist()
+
+
+def test_a_step_at_the_edge_of_the_range_is_counted():
+    results = both_scales(Formula(power(0), best=lambda width: 0.001, best_step=lambda width: 1e-5))
+    assert set(results.table("long_scales.csv")["steps_at_edge"]) == {corridor.POLICIES}
+
+
+def test_the_time_average_is_taken_in_the_constant_ball_at_a_constant_step():
+    """Every made-up curve is 1 until its last checkpoint, so the last of 50 stretches alone falls."""
+    results = both_scales(TwoScales(0))
+    runs = results.table("runs.parquet", variant="constant step", scaling="ntk", width=16)
+    assert set(runs["step_schedule"]) == {"constant"} and set(runs["step_size"]) == {0.5}
+    found = results.table("long_scale_ratios.csv", quantity=TIME_AVERAGE, scaling="ntk", width=16, task="(all)")
+    assert found["ratio"].item() == pytest.approx(1 - (1 - runs["n_error"].mean()) / 100, rel=1e-5)
+
+
+def test_the_added_problem_counts_in_no_mean_over_tasks():
+    study = corridor.long_study(linear_quadratic=2)
+    runs = searched(study, lambda search: Formula(power(0.5 * (search.source.task != "corridor"), 20)))
+    results = Planted(study, ["long"], runs, folder=corridor.folder())
+    for name in ("long_ratios.csv", "pooled_comparison.csv"):
+        pooled, own = (results.table(name, task=each)["ratio"].tolist() for each in ("(all)", "corridor"))
+        assert pooled == pytest.approx(own, nan_ok=True) and len(results.table(name, task="linear-quadratic-2"))
+    ratios = results.table("policy_ratios.csv", task="corridor")["ratio"]
+    assert len(ratios) == 8 and np.exp(np.log(ratios).mean()) == pytest.approx(results.claim("long_value")["estimate"])
+
+
 RATIO = pytest.approx(decayed(1) / decayed(16 / 100), rel=0.02)
 CASES = {
     **dict.fromkeys(["long_bellman", "long_value", "long_shape"], (reversed_if, False, RATIO, True)),
@@ -146,11 +214,14 @@ CASES = {
     **dict.fromkeys(["middle", "narrow"], (fit, 0.1, 0.5, 0.3)),
     "no_decay": (lambda p: planted(power(p)), 0.1, pytest.approx(0.1, abs=0.01), -0.5),
     "limit": (lambda limit: planted(power(0, limit)), 10, pytest.approx(1.25, rel=0.01), 2),
+    "enough_ntk": (lambda p: both_scales(Formula(power(p))), 0.1, pytest.approx(0.1, abs=0.01), 0.5),
+    "enough_literal": (lambda p: both_scales(TwoScales(p)), 0.1, pytest.approx(0.1, abs=0.01), 0.5),
+    **dict.fromkeys(["beats_features", "holds_more"], (with_problem, 0.4, 0.5, 0.1)),
 }
 
 
 def test_every_claim_has_a_case():
-    assert set(CASES) == claim_ids(["long"])
+    assert set(CASES) == claim_ids(["long", "scales", "capacity"])
 
 
 @pytest.mark.parametrize("key", CASES)

@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 import pytest
-from planted import WOBBLE, assert_measured, claim_ids, on_tasks, study_of, total_radius
+from planted import WOBBLE, Planted, assert_measured, claim_ids, finished, on_tasks, study_of, total_radius
 from scipy import stats
 
 from neural_td.experiments import catalog, parts
@@ -62,7 +62,9 @@ def test_intervals_are_over_policies_where_there_are_several():
     rng = np.random.default_rng(0)
     logs = np.resize(rng.normal(-1, 0.5, 5), 20) + rng.normal(0, 0.1, 20)
     results = on_tasks(
-        ["main"], lambda cell, metric: np.exp(logs) if cell.arm == "constant" else 1, study_of(policies=5)
+        ["main"],
+        lambda cell, metric: np.exp(logs) if cell.arm == "constant" else 1,
+        study_of(policies=5, tasks="acrobot"),
     )
     row, by_policy = results.table("pooled_comparison.csv", task="(all)").iloc[0], logs.reshape(4, 5)
     interval = stats.ttest_1samp(by_policy.mean(axis=0), 0).confidence_interval()
@@ -70,6 +72,39 @@ def test_intervals_are_over_policies_where_there_are_several():
     assert (row["policies"], row["seeds"]) == (5, 20)
     assert row["seed_sd"] ** 2 == pytest.approx(by_policy.var(axis=0, ddof=1).mean())
     assert row["policy_sd"] ** 2 == pytest.approx(by_policy.mean(axis=0).var(ddof=1) - row["seed_sd"] ** 2 / 4)
+
+
+def test_unrelated_policies_of_two_tasks_are_two_samples():
+    """The mean of two tasks' means is half of Welch's difference between one and minus the other."""
+    rng = np.random.default_rng(0)
+    logs = {"cartpole": rng.normal(-1, 0.5, 5), "acrobot": rng.normal(-2, 0.2, 5)}
+
+    def final(cell, metric):
+        return np.exp(np.resize(logs[cell.source.task], 20)) if cell.arm == "constant" else 1
+
+    row = on_tasks(["main"], final, study_of(policies=5)).table("pooled_comparison.csv", task="(all)").iloc[0]
+    welch = stats.ttest_ind(logs["cartpole"], -logs["acrobot"], equal_var=False)
+    assert [row["ci_low"], row["ci_high"]] == pytest.approx(np.exp(np.divide(welch.confidence_interval(), 2)))
+    assert [row["p_value"], row["units"] - 1] == pytest.approx([welch.pvalue, welch.df])
+
+
+def test_a_task_with_one_value_has_no_part_in_the_pooled_shape_error():
+    study = study_of()
+
+    def final(cell, metric):
+        return arms(constant=0.1 if cell.source.task == "cartpole" else 0.9)(cell, metric)
+
+    runs = [
+        each
+        for task, spread in {"cartpole": 1e-9, "acrobot": 9.0}.items()
+        for each in finished(study, ["main"], final, constant=spread)
+        if each.cell.source.task == task
+    ]
+    results = Planted(study, ["main"], runs)
+    assert [results.claim(key)["estimate"] for key in ("shape", "value")] == pytest.approx([0.9, 0.3])
+    assert results.table("pooled_comparison.csv", task="(all)", metric="value_error")["shape_ratio"].iloc[
+        0
+    ] == pytest.approx(0.9)
 
 
 def test_a_gap_is_split_into_offset_and_shape():
@@ -163,7 +198,9 @@ CASES = {
 
 
 def test_every_claim_has_a_case():
-    assert set(CASES) == claim_ids(set(catalog.NAMES) - {"long"} - set(parts.files(catalog.NAMES, "runs.py")))
+    assert set(CASES) == claim_ids(
+        set(catalog.NAMES) - {"long", "scales", "capacity"} - set(parts.files(catalog.NAMES, "runs.py"))
+    )
 
 
 @pytest.mark.parametrize("key", CASES)

@@ -60,6 +60,18 @@ def mixing(power):
     return on_chains("mixing", list(rows(keys, **quantities)))
 
 
+def noise(power):
+    """The floor goes as α to this power, and as 1/(1 - γ) to 3 less twice this power."""
+
+    def floor(wobble, case, update, step_size, gamma):
+        return step_size ** (power + 0.01 * wobble) * (1 - gamma) ** (2 * power - 3 + 0.01 * wobble)
+
+    updates = {"update": ["iid", "markov"]}
+    in_step = {"case": ["realisable", "small ball"], "step_size": [0.01, 0.1], "gamma": [0.9]}
+    in_gamma = {"case": ["slow chain"], "step_size": [0.1], "gamma": [0.9, 0.99]}
+    return on_chains("noise", [*rows(in_step | updates, floor=floor), *rows(in_gamma | updates, per_reward=floor)])
+
+
 def floor(power):
     quantities = {
         "epsilon": lambda wobble, reach: reach - 1,
@@ -96,6 +108,7 @@ CASES = {
     "iid": (rate, -0.5, -0.5, 0),
     "markov": (rate, -0.5, -0.5, 0),
     "mean_path": (rate, -0.5, -0.5, 0),
+    **dict.fromkeys(["noise_iid", "noise_markov", "noise_discount"], (noise, 1, 1, 0)),
     "mixing": (mixing, 0.9, 0.9, 0),
     "epsilon": (floor, 2, 2, 0.2),
     "gradient": (width, 0.1, 0.1, 0.5),

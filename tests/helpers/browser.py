@@ -23,6 +23,12 @@ return [...document.querySelectorAll('td, th, p, li, dd, figcaption, img')].filt
         || element.scrollWidth > element.clientWidth + 1 && element.clientWidth > 0;
 }).map(element => element.textContent.slice(0, 60) || element.alt)
 """
+# The row names that leave the screen when their table is scrolled to its right end.
+_ROW_NAMES_OUT_OF_VIEW = """
+document.querySelectorAll('.table .scroll').forEach(box => box.scrollLeft = box.scrollWidth);
+const names = [...document.querySelectorAll('.table tbody th:first-child:not([colspan])')];
+return names.filter(name => name.getBoundingClientRect().left < 0).map(name => name.textContent);
+"""
 # The least contrast of any text against what lies behind it, as WCAG defines it, and the page's own lightness.
 _CONTRAST = """
 const lightness = colour => {
@@ -62,8 +68,13 @@ def view(browser, width=1280, height=800, media="screen", scheme="light"):
     browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"media": media, "features": features})
 
 
+def unfold(browser):
+    browser.execute_script("document.querySelectorAll('details').forEach(part => part.open = true)")
+
+
 def check_offline(browser):
     view(browser)
+    unfold(browser)
     assert min(browser.execute_script("return [...document.images].map(image => image.naturalWidth)")) > 0
     assert browser.execute_script("return performance.getEntriesByType('resource').length") == 0
     inner = "[...document.querySelectorAll('a[href^=\"#\"]')]"
@@ -88,10 +99,16 @@ def check_downloads(browser):
 
 def check_phone(browser):
     view(browser, 390, 844)
+    unfold(browser)
     assert browser.execute_script("return document.documentElement.scrollWidth <= innerWidth")
     assert browser.execute_script(_CLIPPED, True) == []
-    # A figure is 7 inches wide with letters of 8 points, which are then 11 pixels high.
-    assert min(browser.execute_script("return [...document.images].map(image => image.width)")) >= 700
+    assert browser.execute_script(_ROW_NAMES_OUT_OF_VIEW) == []
+    widths = "return [...document.images].map(image => image.width)"
+    toggle = "document.querySelectorAll('.enlarge input').forEach(box => box.click())"
+    assert max(browser.execute_script(widths)) <= 390
+    browser.execute_script(toggle)
+    assert min(browser.execute_script(widths)) >= 700  # 7 inches with letters of 8 points, which are then 11 pixels
+    browser.execute_script(toggle)
     cards = "[...document.querySelectorAll('.cards .scroll')]"
     assert browser.execute_script(f"return {cards}.every(box => box.scrollWidth <= box.clientWidth)")
 
@@ -106,6 +123,8 @@ def check_keyboard(browser):
         ActionChains(browser).send_keys(Keys.TAB).perform()
         focused = browser.switch_to.active_element
         assert focused.value_of_css_property("outline-style") != "none"
+        if focused.tag_name == "input":
+            ActionChains(browser).send_keys(Keys.SPACE).perform()
         if "picture" in focused.get_attribute("class"):
             break
     ActionChains(browser).send_keys(Keys.ARROW_RIGHT).perform()
@@ -113,6 +132,7 @@ def check_keyboard(browser):
 
 
 def check_themes(browser):
+    unfold(browser)
     for scheme, dark in {"light": False, "dark": True}.items():
         view(browser, scheme=scheme)
         contrast, lightness = browser.execute_script(_CONTRAST)
@@ -120,7 +140,8 @@ def check_themes(browser):
 
 
 def check_print(browser, folder):
-    """On A4, nothing is cut off, and a page has as many captions as figures."""
+    """On A4, nothing is cut off, and a page has as many captions as figures, the folded ones among them."""
+    browser.refresh()
     view(browser, 700, 1040, "print", "dark")
     assert browser.execute_script(_CLIPPED, False) == [] and browser.execute_script(_CONTRAST)[1] > 0.9
     browser.execute_script("document.querySelectorAll('figcaption').forEach(caption => caption.append(' CAPTIONEND'))")
@@ -130,6 +151,7 @@ def check_print(browser, folder):
         pages = subprocess.check_output(["pdftotext", folder / "page.pdf", "-"], text=True).split("\f")
         listing = subprocess.check_output(["pdfimages", "-list", folder / "page.pdf"], text=True).splitlines()[2:]
         with_figures = [int(line.split()[0]) for line in listing if line.split()[2] == "image"]
+        assert len(with_figures) == len(browser.find_elements("tag name", "figure"))
         assert with_figures == [number for number, page in enumerate(pages, 1) for _ in range(page.count("CAPTIONEND"))]
 
 

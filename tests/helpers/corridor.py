@@ -2,6 +2,7 @@
 
 import tempfile
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -29,10 +30,13 @@ def _episode(rng, speed, rough):
 
 @cache
 def _written(rough):
-    """As a study's folder, for its task `corridor`. Each policy has its own speed."""
+    """As a study's folder, for its task `corridor`, which stands in for the long runs' added problem too.
+
+    Each policy has its own speed.
+    """
     root = Path(_SCRATCH.name, str(rough))
-    for policy in range(POLICIES):
-        link = root / "trajectories" / f"{Source('corridor', False).trajectories(policy)}.json"
+    for task, policy in product(("corridor", "linear-quadratic-2"), range(POLICIES)):
+        link = root / "trajectories" / f"{Source(task, False).trajectories(policy)}.json"
         files_beside(link).mkdir(parents=True)
         (files_beside(link) / RECORD).write_text('{"settings": {}, "facts": {"noisy": false}}')
         rng = np.random.default_rng(policy)
@@ -70,6 +74,7 @@ def long_study(**sizes):
     return study(long_runs={"widths": [16, 100], "depth": 2, "steps": 1000, "seeds": 2, "gamma": 0.7} | sizes)
 
 
-def long_runs(change=lambda arm, setting: setting, rough=False, **sizes):
+def long_runs(change=lambda arm, setting: setting, rough=False, experiments=("long",), **sizes):
     own = long_study(**sizes)
-    return Planted(own, ["long"], searched(own, lambda search: runner(rough), change), folder=folder(rough))
+    runs = searched(own, lambda search: runner(rough), change, experiments)
+    return Planted(own, experiments, runs, folder=folder(rough))

@@ -15,7 +15,6 @@ from neural_td.config import parse_config
 from neural_td.core import projections
 from neural_td.core.metrics import METRICS
 from neural_td.experiments import catalog, parts
-from neural_td.experiments.long.search import search
 from neural_td.pipeline.artifacts import Design
 from neural_td.study.cells import Cell
 from neural_td.study.results import Result
@@ -47,8 +46,8 @@ def finished(study, experiments, final, capped=lambda setting: False, constant=9
         yield Finished(cell, result(cell.setting, partial(final, cell), constant, capped(cell.setting)))
 
 
-def searched(study, runner_of, change=lambda arm, setting: setting):
-    """The long runs' real search, on the runner that `runner_of(search)` gives. `change` alters what is really run."""
+def searched(study, runner_of, change=lambda arm, setting: setting, experiments=("long",)):
+    """Some real searches, on the runner that `runner_of(search)` gives. `change` alters what is really run."""
 
     class Changed:
         def __init__(self, runner):
@@ -58,13 +57,14 @@ def searched(study, runner_of, change=lambda arm, setting: setting):
             if (key := (variant, arm, setting, each.job)) not in found:
                 real = change(arm, setting)
                 found[key] = Finished(
-                    Cell("long", variant, each.source, arm, setting, each.job), self.runner.run([real])[real]
+                    Cell(each.experiment, variant, each.source, arm, setting, each.job), self.runner.run([real])[real]
                 )
             return found[key].result
 
     found = {}
-    for each in catalog.searches_of(study, "long_runs"):
-        search(Changed(runner_of(each)), each.settings, DESIGNS["long"])
+    for name, module in parts.modules(experiments, "search").items():
+        for each in catalog.EXPERIMENTS[name].searches(study):
+            module.search(Changed(runner_of(each)), each.settings, DESIGNS[name])
     return list(found.values())
 
 
@@ -90,6 +90,9 @@ class Planted(Results):
         for name, module in parts.modules(experiments, "tables").items():
             for file, made in module.tables(Given(study, folder, DESIGNS[name], runs, table)).items():
                 self._tables[file] = pd.concat([self._tables.get(file), made], ignore_index=True)
+
+    def has_table(self, name):
+        return name in self._tables
 
     def claim(self, key):
         modules = parts.modules(self._experiments, "claims")

@@ -33,7 +33,7 @@ def test_linear_td_reaches_the_targets_fixed_point_on_the_walk(features):
 @pytest.mark.parametrize("network", [{"network": "linear"}, {"network": "paper", "widths": [32], "depths": [1]}])
 def test_every_shipped_method_learns_the_targets_values(network):
     """Ignoring the ratios would leave an error of 0.46."""
-    arms = {name: {"method": name} for name in ("n_step", "l2", "average", "lstd")}
+    arms = {name: {"method": name} for name in ("n_step", "l2", "average", "lstd", "gradient_lstd")}
     arms["adam"] = {"method": "adam", "step_size": 0.01}
     task = {"problem": "walk", "settings": {"off_policy": True}, "steps": 20_000, "log_every": 20_000}
     study = ntd.compare(arms, tasks={"walk": task}, **LINEAR | network, step_size=0.05)

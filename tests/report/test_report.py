@@ -9,6 +9,8 @@ import pandas as pd
 import pytest
 from project import ROOT
 
+from neural_td.analysis.wording import number
+
 REFERENCE = ROOT / "results/reference"
 CLAIMS = pd.read_csv(REFERENCE / "tables/claims.csv", index_col="id")
 pytestmark = reader.needs_browser
@@ -64,7 +66,42 @@ def test_a_claims_numbers_can_be_downloaded(browser):
     assert rows["ratio"].tolist() == pytest.approx([CLAIMS.loc["long_value", "estimate"]], rel=1e-5)
 
 
-@pytest.mark.parametrize("term", [r"\b[Aa]rms?\b", "ω", "𝒩", r"\b[Bb]inds?\b", "ntk", "θ", "γ", r"\b[Cc]ells?\b", "ε"])
+def test_a_claims_evidence_shows_its_number(browser):
+    reader.unfold(browser)
+    for key, claim in CLAIMS.dropna(subset="estimate").iterrows():
+        line = browser.find_element("css selector", f'#{claim["evidence"]} small:has(> a[href="#claim-{key}"])')
+        assert f": {number(claim['estimate'])}" in line.text
+
+
+def test_a_claim_that_does_not_repeat_is_marked(browser):
+    reader.unfold(browser)
+    marked = {key for key in CLAIMS.index if "does not repeat" in browser.find_element("id", f"claim-{key}").text}
+    assert marked == set(pd.read_csv(REFERENCE / "tables/repeats.csv").query("moved")["id"]) >= {"shape", "runaway"}
+
+
+def test_the_page_is_short_until_a_link_opens_a_part(browser):
+    reader.view(browser)
+    browser.refresh()
+    assert browser.execute_script("return document.documentElement.scrollHeight") < 5000
+    evidence = browser.find_element("id", "theorem-b1")
+    assert browser.find_element("id", "result").is_displayed() and not evidence.is_displayed()
+    browser.find_element("css selector", '#claim-event a[href="#theorem-b1"]').click()
+    assert evidence.is_displayed()
+    assert not browser.find_elements("css selector", 'details:not(:has(a[href="#contents"]))')
+
+
+@pytest.mark.parametrize(("one", "other"), [("reference", "reference-methods"), ("reference-methods", "reference")])
+def test_the_two_reports_link_to_each_other(one, other):
+    assert f'href="../{other}/report.html"' in (REFERENCE.parent / one / "report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    "term",
+    [
+        *(r"\b[Aa]rms?\b", "ω", "𝒩", r"\b[Bb]inds?\b", "ntk", "θ", "γ", r"\b[Cc]ells?\b", "ε"),
+        *("[Gg]arnet", r"\breach\b", "[Ff]loor", "splitting", "mixing time", "LSTD"),
+    ],
+)
 def test_a_term_is_not_used_before_it_is_explained(browser, term):
     before, _, after = browser.find_element("tag name", "main").text.partition("\nTerms\n")
     assert not re.search(term, before) and re.search(term, after.partition("\nClaims\n")[0])

@@ -82,13 +82,21 @@ class Report:
         """The rows from which a claim was judged."""
         return [(name, self.results.table(name, **wanted)) for name, wanted in json.loads(claim.rows)]
 
+    @property
+    def _main_evidence(self) -> str:
+        """The chapter that the answer rests on, and that stands open. For the long runs, their figure stands for it."""
+        if answer.leads_with_decay(self.results):
+            return "" if "long" in self.results.designs else "main"
+        return next(name for name in ("race", "sweep", "main") if name in self.results.study.chapters)
+
     def section(self, name: str) -> Html:
-        """Render `templates/<name>.html`. A chapter is followed by its experiments' sections."""
+        """Render `templates/<name>.html`. A chapter holds its experiments' sections."""
         no_claims = name == "claims" and self.results.table("claims.csv").empty
         if no_claims or (name in _CHAPTERS and name not in self.results.study.chapters):
             return Html("")
-        pieces = [self._templates.get_template(f"{name}.html").render()]
-        for experiment in parts.files(self.results.experiments(name), "section.html"):
-            template = self._templates.get_template(f"{experiment}/section.html")
-            pieces.append(template.render(design=self.results.designs[experiment]))
-        return Html("\n".join(pieces))
+        sections = [
+            self._templates.get_template(f"{experiment}/section.html").render(design=self.results.designs[experiment])
+            for experiment in parts.files(self.results.experiments(name), "section.html")
+        ]
+        template = self._templates.get_template(f"{name}.html")
+        return Html(template.render(sections="\n".join(sections), opened=name == self._main_evidence))

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from neural_td.analysis.results import ERRORS, Results
-from neural_td.analysis.wording import number, percent
+from neural_td.analysis.wording import listed, number, percent
 from neural_td.report import arm_summary
 from neural_td.report.arm_summary import times
 from neural_td.report.findings import comparison
@@ -12,6 +12,7 @@ from neural_td.report.findings import comparison
 QUESTION = "Does a constant radius beat one that decays with width?"
 _WORDS = {"lower": "yes", "higher": "no", "undecided": "undecided", "tie": "a tie", "untested": "not tested"}
 _NOT_COMPARED = ("control", "unmeasured", "untested")
+_ENOUGH = {"supported": "is enough", "contradicted": "is not enough", "inconclusive": "may or may not be enough"}
 _REMEDIES = {
     "neither ball binds": "Lower `radius`, or raise `reward_scale`, until the weights reach a ball's surface.",
     "neither arm learns": "Try another `step_size`, more `steps`, or a `radius` that suits the size of the values.",
@@ -51,9 +52,11 @@ def _first_sentence(bellman: Any, value: Any, runs: str) -> str:
     return f"{verdict}{';' if ':' in verdict else ':'} in {runs} runs {ends}."
 
 
-def _offset_part(value: Any) -> str:
+def _offset_part(results: Results, value: Any) -> str:
     """Say how much of the gap in value error is an error in the mean value, and what ratio is left without it."""
     ratio = f"the ratio is {number(value.shape_ratio, 2)}"
+    if results.has_table("claims.csv") and len(results.table("claims.csv", id="shape", did_not_repeat=True)):
+        ratio = "a gain does not repeat"
     if not 0 <= value.offset_share <= 1:
         return f"with the mean value corrected, {ratio}"
     return f"{percent(value.offset_share)} of that gap lies in the mean value alone, and with that corrected {ratio}"
@@ -69,7 +72,7 @@ def two_sentences(results: Results) -> tuple[str, str]:
     if "long" in results.designs and comparison(results, "value_error", "long").pooled.outcome not in _NOT_COMPARED:
         if measured:
             ends = f"a constant radius ends at {times(short.ratio, short)} the error of a decaying one"
-            second = f"In short runs {ends}; {_offset_part(short)}."
+            second = f"In short runs {ends}; {_offset_part(results, short)}."
         else:
             second = f"In short runs: {_verdict(bellman, short)}."
         return _first_sentence(*_pooled(results, "long"), "long"), second
@@ -82,10 +85,27 @@ def two_sentences(results: Results) -> tuple[str, str]:
     elif not 0 < bellman.ratio < math.inf:
         second = "Some runs diverged, so there is no finite ratio; they count as losses."
     elif measured:
-        second = f"On Bellman error it is {times(bellman.ratio, bellman)}; on the first, {_offset_part(short)}."
+        second = (
+            f"On Bellman error it is {times(bellman.ratio, bellman)}; on the first, {_offset_part(results, short)}."
+        )
     else:
         second = f"The constant radius ends at {times(bellman.ratio, bellman)} the Bellman error."
     return _first_sentence(bellman, short, "short"), second
+
+
+def on_scales(results: Results) -> list[str]:
+    """Say for which of the paper's two networks a constant radius is enough, if both needed radii were found."""
+    if "scales" not in results.designs:
+        return []
+    claims = results.table("claims.csv").set_index("id").loc[["enough_ntk", "enough_literal"]]
+    if claims["estimate"].isna().any():
+        return []
+    ntk, literal = (_ENOUGH[verdict] for verdict in claims["verdict"])
+    powers = (f"{number(x.estimate, 2)} ({number(x.ci_low, 2)} to {number(x.ci_high, 2)})" for x in claims.itertuples())
+    return [
+        f"A constant radius {ntk} for the network of Appendix B.2, and {literal} for that of Theorem 3.1: the radius "
+        f"that they need goes as the width to the powers {listed(powers)}."
+    ]
 
 
 def leads_with_decay(results: Results) -> bool:
@@ -99,7 +119,7 @@ def leads_with_decay(results: Results) -> bool:
 
 def lines(results: Results) -> list[str]:
     """The questions and answers that are printed at the end of a run."""
-    papers = [QUESTION, *two_sentences(results)] if results.study.asks_about_decay else []
+    papers = [QUESTION, *two_sentences(results), *on_scales(results)] if results.study.asks_about_decay else []
     last = [results.truth(), *(f"Warning: {each}" for each in results.warnings)]
     if leads_with_decay(results):
         return papers + arm_summary.sentences(results) + last

@@ -73,7 +73,7 @@ def _episode_table(evidence: Evidence) -> pd.DataFrame:
             episodes, rows, truth = evidence.shown(each)
             numbers = np.searchsorted(np.cumsum(episodes.lengths), rows[: each.result.values.shape[1]], side="right")
             endless = each.cell.source.task in evidence.study.added_problem
-            first = slice(_SHOWN_STEPS if endless else np.sum(numbers == numbers[0]))
+            first = slice(len(numbers[:_SHOWN_STEPS]) if endless else np.sum(numbers == numbers[0]))
             values = {"true_value": truth.pop("true_value")[first], "value": each.result.values[0, first]}
             labels = {key: each.labels[key] for key in ("task", "width", "arm")}
             parts.append(pd.DataFrame(labels | {"step": rows[first] - rows[0]} | values | truth))
