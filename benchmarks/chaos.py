@@ -2,8 +2,8 @@
 
     python benchmarks/chaos.py results/paper acrobot
 
-Each policy of a study that has run goes on twice from states of its own: as they are, and moved by 1% of their spread.
-The gap between the two returns ÷ √2 is an error that a function which is smooth at that scale cannot avoid. It is
+Each policy of a study that has run goes on from states of its own: as they are, and moved by a share of their spread.
+The gap between two such returns ÷ √2 is an error that a function which is smooth at that scale cannot avoid. It is
 printed as a share of the returns' spread. The environment must keep its whole state in `state`, as Acrobot does.
 """
 
@@ -18,7 +18,7 @@ from neural_td.files import read_json
 from neural_td.pipeline.store import entry_of
 from neural_td.tasks.preparation import stored_actor
 
-GAMMA, EPISODES, STATES, SHIFT, HORIZON = 0.99, 200, 600, 0.01, 1000
+GAMMA, EPISODES, STATES, SHIFTS, HORIZON = 0.99, 200, 600, (0.01, 0.03, 0.1), 1000
 
 
 def rollouts(env_id: str, actor: Any, starts: Any, steps: int) -> tuple[Any, Any]:
@@ -47,9 +47,10 @@ def main(study: str, task: str) -> None:
         env_id, actor = settings["environment"]["env_id"], stored_actor(settings, entry_of(link), False)
         visited = rollouts(env_id, actor, [None] * EPISODES, gymnasium.spec(env_id).max_episode_steps or HORIZON)[1]
         states = rng.choice(visited, STATES)
-        moved = states + SHIFT * visited.std(axis=0) * rng.normal(size=states.shape)
-        first, second = (rollouts(env_id, actor, each, HORIZON)[0] for each in (states, moved))
-        print(f"{link.stem}: {np.sqrt(np.mean((first - second) ** 2) / 2) / first.std():.2f}", flush=True)
+        first, directions = rollouts(env_id, actor, states, HORIZON)[0], rng.normal(size=states.shape)
+        for shift in SHIFTS:
+            second = rollouts(env_id, actor, states + shift * visited.std(axis=0) * directions, HORIZON)[0]
+            print(f"{link.stem}, moved by {shift:.0%}: {np.sqrt(np.mean((first - second) ** 2) / 2) / first.std():.2f}")
 
 
 if __name__ == "__main__":

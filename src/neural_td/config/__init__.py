@@ -70,7 +70,7 @@ def load_config(default: Path | None, user_files: Sequence[Path], changes: dict[
                 given = given | {"tasks": {str(name): {} for name in named}}
         given = merged(base, given)
     elif not user_files and default:
-        given = {"study": "paper", "long_runs": True} | given
+        given = merged({"study": "paper", "long_runs": {"linear_quadratic": 40}}, given)
     if given.get("study") is None:
         raise StudyError("study: missing. Add a line such as `study: my-study`, which names the results folder.")
     return _with_checkpoints_read(parse_config(given))
