@@ -40,6 +40,7 @@ lint: $(READY)
 bench: $(READY)
 	$(INSTALL) --editable '.[bench]'
 	$(BIN)/python benchmarks/run.py
+	$(BIN)/python benchmarks/rule_speed.py
 
 check-gpu: $(READY)
 	$(BIN)/python benchmarks/gpu.py $(ARGS)

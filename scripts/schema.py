@@ -7,7 +7,9 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
+from neural_td.config.arms import Range
 from neural_td.config.model import StudyConfig
+from neural_td.config.own_parts import BUILT_IN_NETWORKS
 from neural_td.config.presets import PRESETS
 from neural_td.config.sweeps import KINDS
 from neural_td.core.activations import ACTIVATIONS
@@ -15,6 +17,7 @@ from neural_td.core.network import SCALINGS
 from neural_td.core.sampling import SAMPLINGS, SCHEDULES
 from neural_td.engines.devices import CHOICES
 from neural_td.methods import SHIPPED
+from neural_td.methods.rule import NETWORKS
 
 _TEXT, _NULL, _BOOLEAN = {"type": "string"}, {"type": "null"}, {"type": "boolean"}
 _BOUNDS = {"ge": "minimum", "le": "maximum", "gt": "exclusiveMinimum", "lt": "exclusiveMaximum"}
@@ -69,6 +72,9 @@ def schema() -> dict[str, Any]:
         "anyOf": [_TEXT, {"type": "object"}, {"type": "array", "items": {"type": ["string", "object"]}}]
     }
     arm["tune"]["anyOf"] += [_BOOLEAN, {"type": "array", "items": _TEXT}]
+    ways = [{"type": "number"}, {"type": "array"}, _with_bounds(Range.model_json_schema())]
+    arm["tune"]["anyOf"][0]["additionalProperties"] = {"anyOf": ways}
+    top["network"]["examples"] = [*BUILT_IN_NETWORKS, *NETWORKS]
     arm["method"]["examples"] = list(SHIPPED)
     study["title"] = "A neural-td study"
     return {"$schema": "https://json-schema.org/draft/2020-12/schema"} | _with_bounds(study)

@@ -9,13 +9,14 @@ import pytest
 from project import ROOT
 
 import neural_td
-from neural_td import chains
+from neural_td import chains, rules
 from neural_td.engines import Outcome
 from neural_td.files import PACKAGE
 from neural_td.notebook.studies import Data, Study
 
 PUBLIC = {f"ntd.{name}": getattr(neural_td, name) for name in neural_td.__all__}
 PUBLIC |= {f"chains.{name}": getattr(chains, name) for name in chains.__all__}
+PUBLIC |= {f"rules.{name}": getattr(rules, name) for name in rules.__all__}
 RETURNED = {"Study": Study, "Data": Data, "Outcome": Outcome}
 
 
@@ -23,13 +24,15 @@ def callables():
     for name, thing in (PUBLIC | RETURNED).items():
         if thing is not Study:  # users never make one
             yield pytest.param(thing, id=name)
+        if name.startswith("rules."):  # `init` and `update` are one interface, which the package documents
+            continue
         for key, member in inspect.getmembers(thing, inspect.isroutine) if inspect.isclass(thing) else ():
             if not key.startswith("_") and getattr(member, "__module__", "").startswith("neural_td"):
                 yield pytest.param(getattr(member, "func", member), id=f"{name}.{key}")
 
 
 def test_the_api_page_lists_exactly_the_public_names():
-    listed = re.findall(r"^\| `((?:ntd|chains)\.\w+)", (ROOT / "docs/api.md").read_text(), re.M)
+    listed = re.findall(r"^\| `((?:ntd|chains|rules)\.\w+)", (ROOT / "docs/api.md").read_text(), re.M)
     assert sorted(listed) == sorted(PUBLIC)
 
 

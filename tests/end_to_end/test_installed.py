@@ -20,7 +20,10 @@ from neural_td.experiments import catalog
 from neural_td.files import file_digest
 
 FIGURES = {
-    name for each in catalog.EXPERIMENTS.values() if each.chapter not in ("race", "sweep") for name in each.figures
+    name
+    for each in catalog.EXPERIMENTS.values()
+    if each.chapter not in ("race", "sweep", "leading")
+    for name in each.figures
 }
 
 

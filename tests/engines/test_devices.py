@@ -38,7 +38,7 @@ def machine(monkeypatch, tmp_path):
     def with_gpus(*verdicts, code=None):
         monkeypatch.setattr(gpus, "gpu_count", lambda: len(verdicts) or int(code is not None))
         if code is None:
-            monkeypatch.setattr(gpus, "_run_self_test", verdicts.__getitem__)
+            monkeypatch.setattr(gpus, "_run_self_test", lambda index, of_rules: verdicts[index])
         else:
             monkeypatch.setattr(gpus, "TRIAL", [sys.executable, "-c", code])
 

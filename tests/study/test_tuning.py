@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from neural_td.study.tuning import grid, powers, tune
+from neural_td.study.tuning import at_edge, axis_of, grid, powers, tune
 
 STEPS = [2.0**power for power in range(-5, 6)]
 
@@ -46,3 +46,23 @@ def test_without_a_budget_it_stops_at_the_first_safe_minimum():
     tried = []
     tune({"step_size": grid(STEPS, 1.0)}, lambda x: tried.append(x["step_size"]) or 10 + abs(x["step_size"] - 1))
     assert tried == [1, 2, 0.5]
+
+
+def test_a_setting_keeps_its_sign_and_its_bounds():
+    assert list(map(powers(0.8, 2, high=1), range(-1, 3))) == [0.4, 0.8, 1, None]
+    assert list(map(powers(-8, 2), range(-1, 2))) == [-4, -8, -16]
+    assert list(map(powers(4, 4, low=2, high=20.5), range(-2, 4))) == [None, 2, 4, 16, 20, None]
+
+
+def test_a_grid_is_run_whole_past_a_local_minimum():
+    errors, tried = {0: 1, 0.3: 9, 0.6: 5, 0.9: 9, 1: 9}, []
+
+    def error_of(values):
+        tried.append(values)
+        return errors[values["lam"]] + abs(math.log(values["step_size"])) / 9
+
+    axes = {"lam": axis_of(0.6, list(errors)), "step_size": axis_of(0.5, {"factor": 2})}
+    assert tune(axes, error_of, 10, whole=["lam"]) == (chosen := {"lam": 0, "step_size": 1})
+    assert {each["lam"] for each in tried[:5]} == set(errors) and len(tried) == 10
+    assert at_edge(chosen, tried, {"lam": [], "step_size": []}) == ["lam"]
+    assert at_edge(chosen, tried, {"lam": [0, 1], "step_size": []}) == []

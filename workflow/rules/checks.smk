@@ -7,8 +7,11 @@ def check_inputs():
     jobs = [job for job in SNAKEMAKE.pending_jobs() if job.rule.name in ("policy", "collect")]
     td_jobs = [PLAN.jobs[job.wildcards.job] for job in SNAKEMAKE.pending_jobs() if job.rule.name == "td_job"]
     try:
-        for arm in sorted({arm for job in td_jobs for arm in job.arms} & set(STUDY.own_arms)):
-            checks.check_arm(PLAN, arm)
+        if td_jobs:
+            checks.check_metrics(PLAN)
+        for arm in sorted({arm for job in td_jobs for arm in job.arms} & set(STUDY.all_arms)):
+            for line in checks.check_arm(PLAN, arm):
+                print(line, file=sys.stderr)
         for task in sorted({task_of(job.wildcards) for job in jobs}):
             for line in checks.check_task(PLAN, task):
                 print(line, file=sys.stderr)

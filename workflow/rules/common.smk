@@ -19,8 +19,9 @@ try:
     else:
         changes = read_arguments(SNAKEMAKE.config_arguments())
         STUDY = load_config(Path("config/config.yaml"), SNAKEMAKE.config_files(), changes)
-    PLAN = catalog.plan_of(STUDY)
-    PLAN.method_files(STUDY.own_arms)
+    PLAN = catalog.plan_with_paths(STUDY)
+    STUDY = PLAN.study
+    PLAN.method_files(STUDY.all_arms)
 except StudyError as error:
     sys.exit(f"The config is refused.\n{error}")
 
@@ -164,6 +165,6 @@ def td_paths(wildcards, input, output):
 
 
 def td_reads(wildcards):
-    """The code that a TD job imports by name: its search, or its methods."""
+    """The code that a TD job imports by name: its search, and its methods, network and metrics."""
     job = PLAN.jobs[wildcards.job]
-    return parts_of([job.search.experiment], "search.py") if job.search else PLAN.method_files(job.arms)
+    return parts_of([job.search.experiment] if job.search else [], "search.py") + PLAN.method_files(job.arms)

@@ -6,6 +6,7 @@ An `outcome` is `lower` or `higher`, for the arm's error against the baseline's,
 a metric that needs weights which a method does not show).
 """
 
+import json
 import math
 from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
@@ -30,9 +31,9 @@ from neural_td.analysis.statistics import (
 )
 from neural_td.analysis.truth import at_least_resolution
 from neural_td.core.arrays import Floats
-from neural_td.core.metrics import METRICS
+from neural_td.core.metrics import METRICS, metric_named
 from neural_td.core.settings import RUN_FIELDS
-from neural_td.methods import method_named
+from neural_td.methods.interface import measures
 from neural_td.tasks.truth import REPEATED
 
 COMPARED_METRICS = [name for name, metric in METRICS.items() if metric.compared]
@@ -66,15 +67,18 @@ class Pair:
         return labels | {"baseline": self.baseline["arm"][0]}
 
     @cached_property
-    def _methods(self) -> list[Any]:
-        return [method_named(runs["method"][0]) for runs in (self.arm, self.baseline)]
+    def metrics(self) -> list[str]:
+        """The errors that its runs have a column for, a user's among them."""
+        own = json.loads(self.arm["metrics"][0]) if "metrics" in self.arm else ()
+        return [name for name in (*COMPARED_METRICS, *own) if name in self.arm]
 
     def has(self, metric: str) -> bool:
         """Whether both arms measure a metric."""
-        possible = metric in self.arm and (self.arm["has_true_values"].all() or not METRICS[metric].needs_true_values)
-        if possible and METRICS[metric].needs_projection:
+        needs = metric_named(metric)
+        possible = metric in self.arm and (self.arm["has_true_values"].all() or not needs.needs_true_values)
+        if possible and needs.needs_projection:
             possible = np.isfinite([self.arm[metric], self.baseline[metric]]).any()
-        return bool(possible and all(each.measures(metric) for each in self._methods))
+        return bool(possible and all(measures(runs["engine"][0], metric) for runs in (self.arm, self.baseline)))
 
     @property
     def is_flat(self) -> bool:
@@ -92,7 +96,7 @@ class Pair:
         if self.arm["diverged"].all() and self.baseline["diverged"].all():
             return "every run diverged"
         same = not any(self.logs(metric).any() for metric in COMPARED_METRICS if self.has(metric))
-        in_balls = all(each.takes_ball for each in self._methods)
+        in_balls = not (self.arm["method"][0] or self.baseline["method"][0])
         lost = [runs["diverged"] for runs in (self.arm, self.baseline)]
         if (lost[0].all() and not lost[1].any()) or (lost[1].all() and not lost[0].any()):
             return ""  # not diverging is a difference, even where neither learns
@@ -207,7 +211,7 @@ def _outcomes(table: pd.DataFrame, p_values: pd.Series, control: pd.Series) -> A
     return np.select(list(cases.values()), list(cases), "undecided")
 
 
-def comparison_table(compared: list[Pair], metrics: Sequence[str] = COMPARED_METRICS) -> pd.DataFrame:
+def comparison_table(compared: list[Pair], metrics: Sequence[str] = ()) -> pd.DataFrame:
     """Make a row per cell and metric. Holm's correction counts the cells that are tested, and no control."""
     table = pd.DataFrame(
         pair.labels
@@ -216,7 +220,7 @@ def comparison_table(compared: list[Pair], metrics: Sequence[str] = COMPARED_MET
         | {"control": pair.control, "measured": pair.has(metric)}
         | {"capped": pair.arm["capped"].any() or pair.baseline["capped"].any()}
         for pair in compared
-        for metric in metrics
+        for metric in metrics or pair.metrics
         if metric in pair.arm
     )
     tested = table[~table["control"] & table["measured"]]
@@ -235,7 +239,7 @@ def pooled_table(compared: list[Pair], apart: Container[str] = ()) -> pd.DataFra
     rows = []
     for pool, members in pools.items():
         shared = {key: x for key, x in members[0].swept.items() if all(pair.swept[key] == x for pair in members)}
-        for metric in (name for name in COMPARED_METRICS if name in members[0].arm):
+        for metric in members[0].metrics:
             measured = [pair for pair in members if pair.has(metric)]
             tested = _counted([pair for pair in measured if not pair.control], metric)
             found = _compared(tested or members, metric) | {"cells": len(tested), "measured": bool(measured)}

@@ -14,10 +14,10 @@ from neural_td.analysis.statistics import by_unit, counts
 from neural_td.analysis.truth import ROUNDING, at_least_resolution
 from neural_td.config import StudyConfig
 from neural_td.core.arrays import Flags, Floats
-from neural_td.core.metrics import METRICS, leading_error
+from neural_td.core.metrics import METRICS, leading_error, metric_named
 from neural_td.core.settings import RUN_PARTS, Setting
 from neural_td.engines.outcome import diverged
-from neural_td.methods import method_of
+from neural_td.methods.interface import measures
 from neural_td.study.cells import Cell, Search
 from neural_td.study.results import Result, load_results
 from neural_td.tasks.truth import EXACT
@@ -43,6 +43,11 @@ class Finished:
         return [self.cell.setting.with_choice(each) for each in self.result.chosen or [{}] * len(self.result.policies)]
 
     @property
+    def at_edge(self) -> list[list[str]]:
+        """For each seed, the settings that tuning took to the edge of what it tried."""
+        return [each["at_edge"] for each in self.result.tunings] or [[]] * len(self.result.policies)
+
+    @property
     def labels(self) -> dict[str, Any]:
         """The columns that identify the cell, and its value of each swept key."""
         cell, known = self.cell, self.cell.setting.flat()
@@ -62,7 +67,9 @@ class Finished:
     def metrics(self) -> list[str]:
         """The metrics that the tables hold of it."""
         linear = self.cell.setting.network.is_linear
-        return [name for name, each in METRICS.items() if linear or not each.needs_projection]
+        return [name for name, each in METRICS.items() if linear or not each.needs_projection] + list(
+            self.cell.setting.objective.metrics
+        )
 
     def curve(self, metric: str) -> Floats:
         """Return a metric's learning curves, indexed [seed, checkpoint], no lower than the true values can resolve."""
@@ -74,9 +81,9 @@ class Finished:
 
     def has(self, metric: str) -> bool:
         """Whether its method measures a metric, and its task has the true values that the metric may need."""
-        possible = self.result.has_true_values or not METRICS[metric].needs_true_values
-        possible &= not METRICS[metric].needs_projection or bool(np.isfinite(self.result.curves[metric]).any())
-        return possible and method_of(self.cell.setting).measures(metric)
+        possible = self.result.has_true_values or not metric_named(metric).needs_true_values
+        possible &= not metric_named(metric).needs_projection or bool(np.isfinite(self.result.curves[metric]).any())
+        return possible and measures(self.result.engine, metric)
 
     @property
     def diverged_by(self) -> Flags:
@@ -100,14 +107,24 @@ class Finished:
 
 def gather(cells: list[Cell], searches: list[Search], folder: Path, study: StudyConfig) -> list[Finished]:
     """Load the results of some cells, and then of the cells that some searches made."""
-    jobs = {each.job for each in cells} | {each.job for each in searches}
+    jobs = {job for each in cells for job in each.jobs} | {each.job for each in searches}
     stored = {job: load_results(folder / "td" / f"{job}.npz") for job in jobs}
     made = [
         Cell(search.experiment, role.variant, search.source, role.arm, role.setting, search.job)
         for search in searches
         for role in stored[search.job][1]
     ]
-    return [Finished(cell, stored[cell.job][0][cell.setting], tuple(study.swept_columns)) for cell in cells + made]
+
+    def result_of(cell: Cell) -> Result:
+        parts = {setting: stored[job][0][setting] for job, setting in cell.jobs.items()}
+        if not cell.shared_out:
+            return parts[cell.setting]
+        by_seed = {
+            seed: part.of_seed(i) for own, part in parts.items() for i, seed in enumerate(own.replicates.seed_range)
+        }
+        return Result.joined([by_seed[seed] for seed in sorted(by_seed)])
+
+    return [Finished(cell, result_of(cell), tuple(study.swept_columns)) for cell in cells + made]
 
 
 def _run_id(identity: Any) -> int:
@@ -124,12 +141,15 @@ def runs_table(finished: list[Finished], study: StudyConfig) -> pd.DataFrame:
         made = {"engine": result.engine, "device": result.device, "capped": result.capped}
         made |= {"stochastic": cell.source.stochastic, "tuned": bool(result.chosen)}
         made |= {"has_true_values": result.has_true_values, "ignored_ratios": result.ignored_ratios}
-        kinds, hidden = each.truths
+        (kinds, hidden), edges = each.truths, each.at_edge
         metric, has_diverged = leading_error(result.has_true_values), each.diverged_by[:, -1]
         goals = np.maximum(_LEARNED * each.curve(metric)[:, 0], result.constant_errors[metric])
         for index, (seed, setting) in enumerate(zip(cell.setting.replicates.seed_range, each.as_run, strict=True)):
             policy = int(result.policies[index])
-            run = setting.flat(*RUN_PARTS) | {"settings": str(setting.algorithm.settings)}
+            run = setting.flat(*RUN_PARTS) | {
+                "settings": str(setting.algorithm.settings),
+                "metrics": str(setting.objective.metrics),
+            }
             own: dict[str, Any] = {"policy": policy, "policy_seed": first_seeds[cell.source.task] + policy}
             own["seed"] = seed
             run_id = _run_id([study.study, cell.experiment, cell.variant, cell.source.task, cell.arm, run, own])
@@ -137,6 +157,7 @@ def runs_table(finished: list[Finished], study: StudyConfig) -> pd.DataFrame:
             final = each.final(metric)[index]
             own["learned"] = final < goals[index] or (kinds[index] == EXACT and final <= ROUNDING)
             own["flat"] = result.constant_errors["value_error"][index] < FLAT * each.curve("value_error")[index, 0]
+            own["at_edge"] = ", ".join(edges[index])
             own |= {"truth": kinds[index], "truth_error": hidden[index]}
             own |= {name: result.curves[name][index, -1] for name in each.metrics}
             rows.append(
@@ -151,7 +172,7 @@ def curves_table(finished: list[Finished], runs: pd.DataFrame) -> pd.DataFrame:
     table = runs[["run_id", "study", *finished[0].labels, "policy_seed", "seed", "truth", "truth_error"]]
     table = table.iloc[np.repeat(runs.index, list(map(len, checkpoints)))].reset_index(drop=True)
     table["step"] = np.concatenate(checkpoints)
-    for metric in (name for name in METRICS if name in runs):
+    for metric in (name for name in [*METRICS, *finished[0].cell.setting.objective.metrics] if name in runs):
         table[metric] = np.concatenate([each.result.curves[metric].ravel() for each in finished])
     table["diverged"] = np.concatenate([each.diverged_by.ravel() for each in finished])
     return table

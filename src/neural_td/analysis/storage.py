@@ -20,6 +20,7 @@ _TEXT = (
     "id",
     "source",
     "tuned_to",
+    "at_edge",
     "truth",
 )
 

@@ -8,7 +8,7 @@ import pandas as pd
 from neural_td.analysis.runs import Finished
 from neural_td.analysis.statistics import Interval, geometric_interval, mean_interval
 from neural_td.core.arrays import Floats
-from neural_td.core.metrics import METRICS, SURFACE
+from neural_td.core.metrics import SURFACE, metric_named
 from neural_td.files import read_json
 from neural_td.pipeline.store import entry_of
 from neural_td.study.cells import Source
@@ -18,7 +18,7 @@ from neural_td.tasks.truth import EXACT, load_truth
 
 def _mean(cell: Finished, metric: str, samples: Floats) -> Interval:
     """Average over a cell's seeds. An error is positive, so its mean is geometric and its interval stays above 0."""
-    if METRICS[metric].compared:
+    if metric_named(metric).compared:
         return geometric_interval(samples, cell.result.policies)
     return mean_interval(cell.by_unit(samples))
 

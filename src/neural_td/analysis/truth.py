@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from neural_td.analysis.wording import listed, number
-from neural_td.core.metrics import METRICS
+from neural_td.core.metrics import METRICS, metric_named
 from neural_td.tasks.truth import EXACT, LOGGED, NONE, REPEATED, ROLLOUT, SINGLE
 
 COLUMNS = ["truth", "truth_error"]
@@ -29,10 +29,10 @@ _WORDS = {
 
 def at_least_resolution(errors: Any, metric: str, kinds: Any, hidden: Any) -> Any:
     """Raise errors to the least that their true values can tell from 0, so that they have logarithms."""
-    own, kinds = METRICS[metric], np.asarray(kinds)
-    corrected = (kinds == REPEATED) & (own.needs_true_values and metric != "offset_error")
+    own, kinds = metric_named(metric), np.asarray(kinds)
+    corrected = (kinds == REPEATED) & (own.needs_true_values and metric in METRICS and metric != "offset_error")
     least = np.select([corrected, kinds == EXACT], [hidden, ROUNDING], 0.0)
-    return np.maximum(errors, least**own.reward_power) if own.compared else errors
+    return np.maximum(errors, least ** (own.reward_power or 1)) if own.compared else errors
 
 
 def _summary(runs: pd.DataFrame) -> tuple[str, float]:

@@ -4,12 +4,12 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
-from neural_td.core.metrics import METRICS
+from neural_td.core.metrics import metric_named
 
 
 def label(metric: str) -> str:
     """Return a metric's name for display."""
-    return METRICS[metric].label
+    return metric_named(metric).label
 
 
 def number(value: float | None, digits: int = 3) -> str:

@@ -88,3 +88,4 @@ class Race(_Chapter):
     gamma: Nullable[Discount] = None
     steps: Nullable[_FewSteps] = None
     path_steps: Nullable[Annotated[Count, Field(le=100_000)]] = None
+    log_every: Nullable[_FewSteps] = None

@@ -11,6 +11,8 @@ from neural_td.core.network import SCALINGS
 from neural_td.core.sampling import SAMPLINGS, SCHEDULES
 
 T = TypeVar("T")
+# A user's function or class, as `module:name`.
+REFERENCE = r"[\w.]+(?<!\.py):\w+"
 
 
 def nearest(word: Any, known: Iterable[str]) -> str:

@@ -31,10 +31,17 @@ from neural_td.config.fields import (
     one_of,
     untyped,
 )
+from neural_td.config.own_parts import BUILT_IN_NETWORKS, Metrics, NetworkName
 from neural_td.config.presets import FALLING, PRESETS
 from neural_td.config.sweeps import checked_sweep
 from neural_td.config.tasks import TaskConfig, with_preset
 from neural_td.engines.devices import CHOICES
+from neural_td.methods import method_named
+
+# They take the features as they are.
+_OF_ONE_SIZE = ("linear", "spiral")
+# The paper's network has gradients of about length 1, and an ordinary one's are far longer.
+_STEP_SIZE_OF_OTHER_NETWORKS = 0.01
 
 
 class FigureStyle(Section):
@@ -66,12 +73,15 @@ class StudyConfig(Section):
     first_policy: Annotated[Seed, Field(lt=10**6)] = 0
     radius: Positive = 20.0
     reference_width: Width = 32
-    arms: Annotated[dict[Name, Arm | None], Field(max_length=12)] = Field(default_factory=dict)
+    arms: Annotated[dict[Name, Arm | None], Field(max_length=24)] = Field(default_factory=dict)
     baseline: str = "constant"
     tuning_trials: Annotated[Count, Field(ge=2, le=100)] = 10
+    tuning_goal: Annotated[Literal["final", "area"], Lower] = "final"
     sweep: dict[str, Any] = Field(default_factory=dict)
+    sweep_setting: Annotated[Literal["short_runs", "race"], Lower] = "short_runs"
     gamma: Discount = 0.9
-    network: Annotated[Literal["paper", "linear"], Lower] = "paper"
+    network: NetworkName = "paper"
+    metrics: Metrics = Field(default_factory=dict)
     scale_inputs: Nullable[bool] = None
     activation: Activation = "elu"
     scaling: Scaling = "ntk"
@@ -111,7 +121,7 @@ class StudyConfig(Section):
 
         The baseline is the first arm. The race is on if the study has both long runs and arms of the user's own.
         """
-        arms, given = given.get("arms") or {}, given | {"sweep": given.get("sweep") or {}}
+        arms, given = given.get("arms") or {}, given | {key: given.get(key) or {} for key in ("sweep", "metrics")}
         if not isinstance(arms, dict):
             return given
         arms = {str(name): with_built_in(str(name), arm) for name, arm in arms.items()}
@@ -125,13 +135,17 @@ class StudyConfig(Section):
 
     @model_validator(mode="before")
     @classmethod
-    def _fill_linear(cls, given: dict[str, Any]) -> dict[str, Any]:
-        """A linear network has one size, so the arm and the chapters that are about width are off."""
-        if str(given.get("network")).lower() != "linear":
+    def _fill_network(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """With another network, the chapters about the paper's are off. One of a single size has no decaying arm."""
+        if (network := str(given.get("network", "paper")).lower()) == "paper":
+            return given
+        given = {"robustness": False, "theory": False} | given
+        given = given if network == "linear" else {"step_size": _STEP_SIZE_OF_OTHER_NETWORKS} | given
+        if network not in _OF_ONE_SIZE:
             return given
         if isinstance(arms := given.get("arms") or {}, dict):
             given = given | {"arms": {"decaying": None} | arms}
-        return {"robustness": False, "theory": False} | given | {"widths": [1], "depths": [1], "reference_width": 1}
+        return given | {"widths": [1], "depths": [1], "reference_width": 1}
 
     @field_validator("sweep")
     @classmethod
@@ -159,16 +173,30 @@ class StudyConfig(Section):
         about_size += [key for key in ("long_runs", "robustness") if key in self.chapters]
         if self.network == "linear" and about_size:
             raise KeyProblem("network", f"a linear one has no width, depth or activation; leave out {about_size[0]}")
+        if self.network not in BUILT_IN_NETWORKS:
+            self._check_other_network()
         for name in set(self.added_problem) & set(self.tasks):
             raise KeyProblem(f"tasks.{name}", "long_runs.linear_quadratic adds a task of that name; choose another")
         if self.device == "cuda" and self.engine not in ("auto", "torch"):
             raise KeyProblem("engine", f"{self.engine} runs on the CPU only, but device is cuda")
         return self
 
+    def _check_other_network(self) -> None:
+        for chapter in {"long_runs", "robustness"} & set(self.chapters):
+            raise KeyProblem("network", f"{chapter} is about the paper's network; leave it out, and use race: true")
+        for name, arm in self.all_arms.items():
+            if (method := method_named(arm.method)).has_network and not method.is_rule:
+                raise KeyProblem(f"arms.{name}.method", f"{arm.method} is no rule, and cannot run on {self.network}")
+
+    @property
+    def has_one_size(self) -> bool:
+        """Whether the network has no width or depth."""
+        return self.network in _OF_ONE_SIZE
+
     @property
     def scales_inputs(self) -> bool:
-        """Whether states are scaled into the unit ball. By default they are, but not for a linear network."""
-        return self.network != "linear" if self.scale_inputs is None else self.scale_inputs
+        """Whether states are scaled into the unit ball. By default they are, unless the network has one size."""
+        return not self.has_one_size if self.scale_inputs is None else self.scale_inputs
 
     @property
     def all_arms(self) -> dict[str, Arm]:
@@ -200,13 +228,20 @@ class StudyConfig(Section):
     @property
     def race_sizes(self) -> LongRuns:
         """The race's settings, with those that it leaves out taken from `long_runs`."""
-        own = self.race.model_dump(exclude={"width"}, exclude_none=True)
+        own = self.race.model_dump(exclude={"width", "log_every"}, exclude_none=True)
         return self.long_runs.model_copy(update=own)
 
     @property
     def long_sizes(self) -> list[LongRuns]:
-        """The settings of the long runs and of the race, for whichever of the two are on."""
-        return [each for each in (self.long_runs, self.race_sizes) if each.enabled]
+        """The settings of the long runs and of the race, for whichever of the two are used."""
+        return [self.long_runs] * self.long_runs.enabled + [self.race_sizes] * (
+            self.race.enabled or self.sweeps_as_race
+        )
+
+    @property
+    def sweeps_as_race(self) -> bool:
+        """Whether there is a sweep, and it runs in the race's setting."""
+        return bool(self.sweep) and self.sweep_setting == "race"
 
     @property
     def policy_numbers(self) -> range:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from neural_td.config.fields import (
+    REFERENCE,
     Count,
     KeyProblem,
     Keywords,
@@ -22,8 +23,6 @@ from neural_td.config.presets import PRESETS
 from neural_td.problems import SHIPPED
 
 Text = Annotated[str | None, BeforeValidator(lambda value: None if value == "null" else value)]
-
-_REFERENCE = r"[\w.]+(?<!\.py):\w+"
 
 # The Zoo lists these among the hyperparameters, and here they are keys of the policy.
 _FROM_THE_ZOO = {"n_timesteps": "timesteps", "n_envs": "n_envs", "normalize": "normalize"}
@@ -92,7 +91,7 @@ class PolicyConfig(Section):
             raise KeyProblem("vec_normalize", "goes with a checkpoint; to normalise in training, set normalize: true")
         if self.checkpoint and not self.trust_pickle:
             raise KeyProblem("trust_pickle", "SB3's files are pickles, which can run code. Set true if you trust yours")
-        if self.function and not re.fullmatch(_REFERENCE, self.function):
+        if self.function and not re.fullmatch(REFERENCE, self.function):
             raise KeyProblem("function", "must be module:function, such as my_policy:act for my_policy.py")
         for key in self.linear_decay:
             if key not in self.hyperparameters:
@@ -150,7 +149,7 @@ class TaskConfig(Section):
     def _is_consistent(self) -> Self:
         if bool(self.log) + bool(self.env_id) + bool(self.problem) != 1:
             raise KeyProblem("env_id", "give either env_id or log or problem")
-        if self.problem and self.problem not in SHIPPED and not re.fullmatch(_REFERENCE, self.problem):
+        if self.problem and self.problem not in SHIPPED and not re.fullmatch(REFERENCE, self.problem):
             raise KeyProblem("problem", f"must be module:Class, or a shipped one; {nearest(self.problem, SHIPPED)}")
         if not self.env_id and self.policy != PolicyConfig():
             raise KeyProblem("policy", f"a {self.kind} needs no policy")

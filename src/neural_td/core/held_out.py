@@ -1,6 +1,7 @@
 """The held-out transitions on which a value function's errors are measured."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -25,6 +26,7 @@ class HeldOut:
         noise: The mean variance of the estimates of V*(s), which squared errors are corrected for.
         next_noise: The same for V*(s'), where the estimates are independent of those.
         projection: For a linear network on a finite problem, the matrix of `with_projection`.
+        own_metrics: A user's metrics by name, each a function of V on `states`.
     """
 
     states: Floats
@@ -38,6 +40,7 @@ class HeldOut:
     noise: float = 0.0
     next_noise: float = 0.0
     projection: Floats | None = None
+    own_metrics: Mapping[str, Callable[[Floats], float]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, data: Transitions, values: Floats, next_values: Floats, weights: Floats | None = None) -> Self:

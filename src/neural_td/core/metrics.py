@@ -193,9 +193,21 @@ METRICS: dict[str, Metric] = {
 }
 
 
+def metric_named(name: str) -> Metric:
+    """One of `METRICS`, or else a user's: an error against the true values, measured in the task's own units."""
+    if name in METRICS:
+        return METRICS[name]
+    return Metric(name, "a function of your own", lambda at: np.nan, compared=True, needs_true_values=True)
+
+
 def leading_error(has_true_values: bool) -> str:
     """The metric by which arms are tuned and ranked."""
     return "value_error" if has_true_values else "bellman_error"
+
+
+def flat_or_one(constant_errors: Floats) -> Floats:
+    """What to divide errors by: the best constant prediction's, or 1 where that makes none, as on Baird's star."""
+    return np.where(constant_errors > 1e-9, constant_errors, 1.0)
 
 
 def errors(values: Floats, held_out: HeldOut, gamma: float) -> dict[str, float]:

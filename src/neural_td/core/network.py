@@ -1,6 +1,6 @@
 """The paper's value network (§2.4): x⁽ᵏ⁾ = σ(θ⁽ᵏ⁾ x⁽ᵏ⁻¹⁾)/√m, with a fixed output vector b."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -158,6 +158,17 @@ class Network:
         from neural_td.core.torch_network import TorchNetwork
 
         return TorchNetwork(self.weights, scaled_readout(self), self.activation)
+
+    def to_jax(self) -> tuple[Callable[[Any, Any], Any], list[Any]]:
+        """Convert the network to a pure JAX function, for use with `neural_td.rules`.
+
+        Returns:
+            `value` and `params`, where `value(params, state)` is one state's value, and `params` is a list of the
+            `weights`. They are float32, unless JAX's `jax_enable_x64` is set.
+        """
+        from neural_td.core.jax_network import as_function
+
+        return as_function(self.weights, scaled_readout(self), self.activation)
 
 
 def linear_network(weights: Floats) -> Network:

@@ -13,6 +13,7 @@ from neural_td.core.projections import PROJECTIONS, Projection
 
 # Tuning uses seeds this far beyond the reported ones.
 TUNING_SEED_OFFSET = 1_000_000
+PAPERS_NETWORK = "paper"
 
 
 class Options(dict[str, Any]):
@@ -37,6 +38,7 @@ class Architecture:
     activation: str
     scaling: str
     linearised: bool = False
+    network: str = PAPERS_NETWORK  # or another, which JAX runs: by its name, or as `module:function`
 
     @property
     def is_linear(self) -> bool:
@@ -55,6 +57,7 @@ class Algorithm:
     step_schedule: str
     method: str | None = None  # None is the paper's TD
     settings: Options = field(default_factory=Options)
+    optimizer: str = "sgd"  # or `adam`, for a rule
 
     @property
     def ball(self) -> Projection | None:
@@ -76,6 +79,7 @@ class Objective:
     standardise_values: bool = False  # by the returns' mean and standard deviation, before `reward_scale`
     scale_inputs: bool = True  # into the unit ball
     regression: bool = False  # fit the validation states' true values, which shows what a network can hold
+    metrics: Options = field(default_factory=Options)  # a user's, each as `module:function`
 
     @property
     def checkpoints(self) -> Indices:
@@ -88,33 +92,57 @@ class Objective:
 
 @dataclass(frozen=True)
 class Replicates:
-    """The seeds that are run. They take the policies in turn."""
+    """The seeds that are run. They take the policies in turn.
+
+    A slow method's runs are shared out over jobs. Each has a `part`: one policy's seeds, or with one policy, one seed.
+    """
 
     first_seed: int
     seeds: int
     first_policy: int = 0
     policies: int = 1
+    part: int | None = None
+
+    @property
+    def part_count(self) -> int:
+        return min(self.policies, self.seeds) if self.policies > 1 else self.seeds
 
     @property
     def seed_range(self) -> range:
-        return range(self.first_seed, self.first_seed + self.seeds)
+        every = range(self.first_seed, self.first_seed + self.seeds)
+        return every if self.part is None else every[self.part :: self.part_count]
 
     @property
     def policy_range(self) -> range:
-        return range(self.first_policy, self.first_policy + min(self.policies, self.seeds))
+        every = range(self.first_policy, self.first_policy + min(self.policies, self.seeds))
+        return every if self.part is None or self.policies == 1 else every[self.part : self.part + 1]
 
     def seeds_on(self, policy: int) -> range:
         """The seeds that run on a policy's data."""
-        return self.seed_range[policy - self.first_policy :: self.policies] if policy in self.policy_range else range(0)
+        if policy not in self.policy_range:
+            return range(0)
+        return self.seed_range[policy - self.first_policy :: self.policies] if self.part is None else self.seed_range
 
 
 @dataclass(frozen=True)
 class Tuning:
     """What is chosen for each policy before the reported runs."""
 
-    tune: Options = field(default_factory=Options)  # the factor by which each tuned setting is varied
+    tune: Options = field(default_factory=Options)  # how each tuned setting is varied: a factor, a list, or a range
     tuning_trials: int = 0
+    tuning_goal: str = "final"  # or `area`, the mean error over the checkpoints after the start
     step_factor: float = 1.0  # multiplies the chosen step size
+
+    @property
+    def grids(self) -> list[str]:
+        """The settings whose values are listed."""
+        return [key for key, how in self.tune.items() if isinstance(how, list)]
+
+    @property
+    def trial_count(self) -> int:
+        """The number of its trials. A grid is run whole, and any other settings then get their `tuning_trials`."""
+        size = math.prod(len(self.tune[key]) for key in self.grids)
+        return size - 1 + self.tuning_trials if len(self.grids) < len(self.tune) else size * bool(self.tune)
 
 
 @dataclass(frozen=True)
@@ -166,8 +194,8 @@ class Setting:
     @property
     def run_count(self) -> int:
         """The number of its runs and tuning trials. With a `step_factor`, the trials are another setting's."""
-        trials = self.tuning.tuning_trials * (self.tuning.step_factor == 1)
-        return self.replicates.seeds + trials * len(self.replicates.policy_range)
+        trials = self.tuning.trial_count * (self.tuning.step_factor == 1)
+        return len(self.replicates.seed_range) + trials * len(self.replicates.policy_range)
 
 
 _PARTS: dict[str, Any] = {each.name: each.type for each in fields(Setting)}

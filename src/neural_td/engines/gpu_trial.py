@@ -6,6 +6,7 @@
 import json
 import sys
 import time
+from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from itertools import product
 
@@ -19,7 +20,7 @@ from neural_td.core.network import Network, weight_count
 from neural_td.core.projections import Ball, LayerBall, NeuronBall, Projection
 from neural_td.core.sampling import PathOrder, schedule
 from neural_td.core.transitions import Transitions
-from neural_td.engines import Learner, Problem, run_learners
+from neural_td.engines import Learner, Outcome, Problem, run_learners
 from neural_td.engines.gpus import GpuCheck
 from neural_td.errors import KernelError, one_line
 
@@ -27,6 +28,7 @@ TOLERANCE = 1e-3
 TIMED_SEEDS, TIMED_WIDTH, TIMED_STEPS = 32, 256, 500
 _FEATURES, _DEPTH, _ROWS = 4, 3, 64
 _BALLS = (Ball(0.5), LayerBall(0.3), NeuronBall(0.05))
+_Engine = Callable[[list[Learner], Problem], Iterable[Outcome]]
 
 
 def _problem(*checkpoints: int) -> Problem:
@@ -43,13 +45,13 @@ def _learners(seeds: int, width: int, activation: str = "elu", ball: Projection 
     return [Learner(each, PathOrder("iid", _ROWS, seed), steps, ball) for seed, each in enumerate(networks)]
 
 
-def _disagreement(learners: list[Learner], device: str) -> float:
+def _disagreement(learners: list[Learner], run: _Engine) -> float:
     """Return the largest relative difference from the reference engine, over the weights and every metric.
 
     It compares the batch's first and last learner. The checkpoints make CUDA graphs of both lengths replay.
     """
     problem, gaps = _problem(12, 25), []
-    batch = list(run_learners(learners, problem, "torch", device))
+    batch = list(run(learners, problem))
     references = run_learners([learners[0], learners[-1]], problem, "reference")
     for found, exact in zip([batch[0], batch[-1]], references, strict=True):
         gaps.append(length([a - b for a, b in zip(found.offsets, exact.offsets, strict=True)]) / length(exact.offsets))
@@ -68,20 +70,27 @@ def _step_seconds(learners: list[Learner], engine: str, device: str) -> float:
     return max(seconds[2] - seconds[1], 0.1 * seconds[2]) / TIMED_STEPS
 
 
-def trial(device: str) -> GpuCheck:
-    """Check the torch engine on a device with every activation and projection, and time it against one CPU core."""
-    began = time.perf_counter()
-    list(run_learners(_learners(1, 24), _problem(1), "torch", device))
-    start = time.perf_counter() - began
-    many, weights = _learners(TIMED_SEEDS, TIMED_WIDTH), weight_count(_FEATURES, TIMED_WIDTH, _DEPTH)
+def fault_of(run: _Engine) -> str:
+    """Hold an engine to the reference with every activation and projection. Say where it fails, if it does."""
     batches = {
         f"with {activation} and {type(ball).__name__}": _learners(2, 24, activation, ball)
         for activation, ball in product(ACTIVATIONS, _BALLS)
     }
-    batches[f"at width {TIMED_WIDTH}"] = many  # cuBLAS picks its kernels by shape
+    batches[f"at width {TIMED_WIDTH}"] = _learners(TIMED_SEEDS, TIMED_WIDTH)  # cuBLAS picks its kernels by shape
     for case, learners in batches.items():
-        if not (gap := _disagreement(learners, device)) <= TOLERANCE:
-            return GpuCheck(f"{case}, it misses the reference engine by {gap:.1e}")
+        if not (gap := _disagreement(learners, run)) <= TOLERANCE:
+            return f"{case}, it misses the reference engine by {gap:.1e}"
+    return ""
+
+
+def trial(device: str) -> GpuCheck:
+    """Check the torch engine on a device, and time it against one CPU core."""
+    began = time.perf_counter()
+    list(run_learners(_learners(1, 24), _problem(1), "torch", device))
+    start = time.perf_counter() - began
+    many, weights = _learners(TIMED_SEEDS, TIMED_WIDTH), weight_count(_FEATURES, TIMED_WIDTH, _DEPTH)
+    if fault := fault_of(lambda learners, problem: run_learners(learners, problem, "torch", device)):
+        return GpuCheck(fault)
     small, large = (_step_seconds(each, "torch", device) for each in (_learners(1, 24), many))
     try:
         cpu_seconds = _step_seconds(many[:1], "numba", "cpu")
@@ -90,10 +99,10 @@ def trial(device: str) -> GpuCheck:
     return GpuCheck("", start, small / _DEPTH, max(large - small, 0) / (TIMED_SEEDS * weights), cpu_seconds / weights)
 
 
-def main(device: str) -> None:
+def main(device: str, test: Callable[[str], GpuCheck] = trial) -> None:
     """Run the self-test, and print its result as one line of JSON."""
     try:
-        found = trial(device)
+        found = test(device)
     except Exception as error:  # any failure on the GPU is the test's result
         found = GpuCheck(one_line(error))
     print(json.dumps(asdict(found)))

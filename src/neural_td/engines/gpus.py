@@ -12,6 +12,7 @@ import warnings
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from functools import cache
+from importlib import metadata
 from pathlib import Path
 
 from filelock import FileLock
@@ -21,6 +22,7 @@ from neural_td.errors import one_line
 from neural_td.files import PACKAGE, cache_folder, read_json, settings_digest, write_json
 
 TRIAL = [sys.executable, "-P", "-m", "neural_td.engines.gpu_trial"]
+RULES_TRIAL = [sys.executable, "-P", "-m", "neural_td.rules.gpu_trial"]
 TRIAL_SECONDS = 300
 # Another program may cause these faults, so they are not cached. A host that is out of memory kills with signal 9.
 _TRANSIENT = ("out of memory", "busy or unavailable", "MemoryError", "did not end", "status -9")
@@ -66,10 +68,11 @@ def identity(index: int) -> dict[str, str]:
     return {"name": gpu.name, "uuid": str(gpu.uuid), "driver": driver, "torch": str(torch.__version__)}
 
 
-def _run_self_test(index: int) -> GpuCheck:
+def _run_self_test(index: int, of_rules: bool) -> GpuCheck:
     """Run a GPU's self-test in a new process. A crash or a timeout counts as a fault."""
     try:
-        done = subprocess.run([*TRIAL, f"cuda:{index}"], capture_output=True, text=True, timeout=TRIAL_SECONDS)
+        command = [*(RULES_TRIAL if of_rules else TRIAL), f"cuda:{index}"]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=TRIAL_SECONDS)
     except subprocess.TimeoutExpired:
         return GpuCheck(f"it did not end in {TRIAL_SECONDS} s")
     if done.returncode:
@@ -89,27 +92,32 @@ def _read_cached(path: Path) -> GpuCheck | None:
 
 
 @cache
-def verdict(index: int) -> GpuCheck:
-    """Return a GPU's self-test, from the cache if it is there. Any fault is a complete message for the user."""
+def verdict(index: int, of_rules: bool = False) -> GpuCheck:
+    """Return a GPU's self-test, from the cache if it is there. Any fault is a complete message for the user.
+
+    It is the test of the torch engine, or with `of_rules` that of JAX.
+    """
     try:
         gpu = identity(index)
     except Exception as error:  # torch's errors on starting CUDA have no other base in common
         return GpuCheck(f"GPU {index} cannot be opened ({one_line(error)}).")
-    code = digest_of(
-        [*PACKAGE.glob("engines/batched/*.py"), PACKAGE / "engines/gpu_trial.py", PACKAGE / "core/torch_network.py"]
-    )
+    tested = ("rules/*.py", "core/jax_network.py") if of_rules else ("engines/batched/*.py", "core/torch_network.py")
+    code = digest_of(path for pattern in (*tested, "engines/gpu_trial.py") for path in PACKAGE.glob(pattern))
+    library = "jax" if of_rules else "torch"
+    gpu = gpu | {"jax": metadata.version("jax")} if of_rules else gpu
     path, found = cache_folder() / f"gpu-{settings_digest([gpu, code])}.json", None
     with suppress(OSError):  # under a read-only home, each process tries the GPU for itself
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_suffix(".lock")):
             if not (found := _read_cached(path)):
-                found = _run_self_test(index)
+                found = _run_self_test(index, of_rules)
                 if not any(words in found.fault for words in _TRANSIENT):
                     write_json(path, {"gpu": gpu, "verdict": asdict(found)})
-    if not (found := found or _run_self_test(index)).fault:
+    if not (found := found or _run_self_test(index, of_rules)).fault:
         return found
-    named = f"GPU {index} ({gpu['name']}, driver {gpu['driver']}, torch {gpu['torch']})"
-    advice = f"{WHICH_BUILD} Delete {path} to try it again." if _read_cached(path) else "The next run tries it again."
+    named = f"GPU {index} ({gpu['name']}, driver {gpu['driver']}, {library} {gpu[library]})"
+    advice = f"Delete {path} to try it again." if _read_cached(path) else "The next run tries it again."
+    advice = f"{WHICH_BUILD} {advice}" if _read_cached(path) and not of_rules else advice
     return replace(found, fault=f"{named} failed its trial: {found.fault.rstrip('.')}. {advice}")
 
 

@@ -74,7 +74,7 @@ def _run_one(learner: Learner, problem: Problem, kernel: _Kernel, start: Floats)
     sums, scale, squared_distance, squared_td_errors = np.zeros(len(start), np.float32), 1.0, 0.0, 0.0
     for index, checkpoint in enumerate(problem.checkpoints.tolist()):
         steps = np.arange(done, checkpoint)
-        rows = problem.rows(learner, steps).tolist() if len(steps) else []
+        rows = problem.rows(learner, steps).tolist()
         for row, step_size in zip(rows, learner.step_sizes(steps).tolist(), strict=True):
             state, next_state, td_error_0, discount = by_row[row]
             learned = scale * sums.item(state)

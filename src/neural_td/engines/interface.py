@@ -98,17 +98,21 @@ class Problem:
         """The discount on V(s') in each row, which is 0 after a termination."""
         return np.where(self.data.terminated, 0.0, float(self.gamma) ** self.spans)
 
-    def chunks(self) -> Iterator[tuple[Indices, slice]]:
-        """Yield the run's step numbers in chunks, each with the slice of the checkpoints that fall in it."""
-        done, horizon = 0, int(self.checkpoints[-1])
-        for start in range(0, horizon, CHUNK):
-            stop = min(start + CHUNK, horizon)
+    def chunks(self, at_checkpoints: bool = False) -> Iterator[tuple[Indices, slice]]:
+        """Yield the run's step numbers in chunks, each with the slice of the checkpoints that fall in it.
+
+        With `at_checkpoints`, a chunk ends at each checkpoint. That at step 0 then has a chunk without steps.
+        """
+        done, start, horizon = 0, 0, int(self.checkpoints[-1])
+        for stop in sorted({*range(CHUNK, horizon, CHUNK), horizon, *self.checkpoints.tolist() * at_checkpoints}):
             reached = int(np.searchsorted(self.checkpoints, stop, side="right"))
             yield np.arange(start, stop), slice(done, reached)
-            done = reached
+            done, start = reached, stop
 
     def rows(self, learner: Learner, steps: Indices) -> Indices:
         """Return the data rows that a learner samples at `steps`, checked here since the engines check no bounds."""
+        if not len(steps):
+            return steps
         rows = np.ascontiguousarray(learner.order(steps), dtype=np.int64)
         if rows.shape != steps.shape or rows.min() < 0 or rows.max() >= len(self.data):
             raise ValueError(f"an order must give each step a row from 0 to {len(self.data) - 1}")

@@ -67,7 +67,10 @@ class Measurements:
     """The raw measurements that an engine records for one run, an entry per checkpoint. Unset entries stay NaN."""
 
     def __init__(self, learner: Learner, problem: Problem) -> None:
-        self._learner, self._problem, count = learner, problem, len(problem.checkpoints)
+        self._problem, count = problem, len(problem.checkpoints)
+        self.radius = total_radius(learner.ball, learner.network.width, learner.network.depth)
+        self._own_metrics = problem.held_out.own_metrics if problem.held_out else {}
+        self._own = {name: np.full(count, np.nan) for name in self._own_metrics}
         self.means = np.full((count, len(Terms._fields)), np.nan)
         self.running_td_error = np.full(count, np.nan)
         self.distance = np.full(count, np.nan)
@@ -79,18 +82,22 @@ class Measurements:
         assert self._problem.held_out is not None
         self.means[index] = means(values, self._problem.held_out, self._problem.gamma)
         self._projected[index] = projected_bellman_error(values, self._problem.held_out, self._problem.gamma)
+        self.record_own(index, values)
+
+    def record_own(self, index: int, values: Floats) -> None:
+        """Record a checkpoint's own metrics, given V on the held-out states."""
+        for name, measure in self._own_metrics.items():
+            self._own[name][index] = measure(values)
 
     def outcome(self, offsets: list[Floats]) -> Outcome:
         """Compute every metric from the measurements, and return them with the final `offsets`."""
-        network = self._learner.network
-        radius = total_radius(self._learner.ball, network.width, network.depth)
         at = Checkpoint(
             less_noise(Terms(*self.means.T), self._problem.held_out),
             self._problem.gamma,
             self.running_td_error,
             self.distance,
             self.gradient_difference,
-            radius if 0 < radius < np.inf else np.nan,
+            self.radius if 0 < self.radius < np.inf else np.nan,
             self._projected,
         )
-        return Outcome({name: metric.measure(at) for name, metric in METRICS.items()}, offsets)
+        return Outcome({name: metric.measure(at) for name, metric in METRICS.items()} | self._own, offsets)

@@ -1,20 +1,24 @@
 """The list of experiments, and the cells and files that they give a study."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from importlib import import_module
 from typing import Any
 
 from neural_td.config import StudyConfig
 from neural_td.experiments.race import STAR
 from neural_td.study.cells import Cell, Search
+from neural_td.study.checks import arms_to_give_paths
 from neural_td.study.experiment import Experiment
 from neural_td.study.plan import Plan
+from neural_td.study.sharing import shared_out
 
 # In the order of the report.
 NAMES = (
     "main",
     "sweep",
     "race",
+    "metrics",
+    "trials",
     "long",
     "scales",
     "capacity",
@@ -45,7 +49,7 @@ CLAIM_TABLES = ("claims.csv", "claims.tex", "comparison.tex")
 
 def names_of(study: StudyConfig, *chapters: str) -> list[str]:
     """The names of the study's experiments in these chapters, in the order of the report."""
-    return [name for name, each in EXPERIMENTS.items() if each.chapter in chapters and each.is_on(study)]
+    return [name for name, each in EXPERIMENTS.items() if each.chapter_in(study) in chapters and each.is_on(study)]
 
 
 def designs(names: Iterable[str]) -> dict[str, dict[str, Any]]:
@@ -70,7 +74,7 @@ def tables_of(study: StudyConfig, *chapters: str) -> list[str]:
 
 
 def cells_of(study: StudyConfig, *chapters: str) -> list[Cell]:
-    return [cell for name in names_of(study, *chapters) for cell in EXPERIMENTS[name].cells(study)]
+    return [cell for name in names_of(study, *chapters) for cell in shared_out(list(EXPERIMENTS[name].cells(study)))]
 
 
 def searches_of(study: StudyConfig, *chapters: str) -> list[Search]:
@@ -80,6 +84,15 @@ def searches_of(study: StudyConfig, *chapters: str) -> list[Search]:
 def plan_of(study: StudyConfig) -> Plan:
     """Plan the jobs of every chapter that the study switches on."""
     return Plan(study, cells_of(study, *study.chapters), searches_of(study, *study.chapters))
+
+
+def plan_with_paths(study: StudyConfig, classes: Mapping[str, Any] = {}) -> Plan:
+    """Plan a study that is about to run. An arm with traces gets `sampling: markov`, which the study then records."""
+    plan = plan_of(study)
+    if not (names := arms_to_give_paths(plan, classes)):
+        return plan
+    arms = {name: study.own_arms[name].model_copy(update={"sampling": "markov"}) for name in names}
+    return plan_of(study.model_copy(update={"arms": study.arms | arms}))
 
 
 def artifacts(plan: Plan) -> list[str]:
@@ -100,6 +113,8 @@ def artifacts(plan: Plan) -> list[str]:
 def config_arguments(plan: Plan) -> dict[str, Any]:
     """What `config.json` records of a study, and the tables and figures that its folder should hold."""
     declared = {name: EXPERIMENTS[name] for name in names_of(plan.study, *plan.study.chapters)}
-    experiments = {name: {"chapter": each.chapter, "design": each.design} for name, each in declared.items()}
+    experiments = {
+        name: {"chapter": each.chapter_in(plan.study), "design": each.design} for name, each in declared.items()
+    }
     expected = [name for name in artifacts(plan) if name.startswith(("tables/", "figures/"))]
     return {"config": plan.study.model_dump(), "experiments": experiments, "expected": expected}

@@ -4,17 +4,31 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from neural_td.core.settings import Setting
+from neural_td.core.settings import PAPERS_NETWORK, Setting
 from neural_td.methods.classes import ClassMethod
 from neural_td.methods.interface import Method, Parameter
-from neural_td.methods.td import InfiniteTd, L2Td, LinearisedTd, NStepTd, Td
+from neural_td.methods.rule import RuleMethod
+from neural_td.methods.td import InfiniteTd, L2Td, LinearisedTd, MonteCarlo, NStepTd, Td
+from neural_td.methods.users import UsersMethod
 
 # An arm that names no method has this one.
 DEFAULT_METHOD = "td"
+_RULES = "neural_td.rules.shipped"
+_ETA = {"eta": Parameter(1.0)}
 SHIPPED: dict[str, Method] = {
     DEFAULT_METHOD: Td(),
     "n_step": NStepTd(),
+    "monte_carlo": MonteCarlo(),
     "l2": L2Td(),
+    "td_lambda": RuleMethod(f"{_RULES}:TD", "TD(λ)", {"lam": Parameter(0.8, True, 1)}, 4, needs_paths=True),
+    "emphatic": RuleMethod(
+        f"{_RULES}:EmphaticTD", "emphatic TD(λ)", {"lam": Parameter(0.0, True, 1)}, 4, needs_paths=True
+    ),
+    "gtd2": RuleMethod(f"{_RULES}:GTD2", "GTD2", _ETA, 7),
+    "tdc": RuleMethod(f"{_RULES}:TDC", "TD with gradient correction", _ETA, 7),
+    "tdrc": RuleMethod(f"{_RULES}:TDRC", "TD with regularised corrections", _ETA | {"beta": Parameter(1.0, True)}, 7),
+    "residual_gradient": RuleMethod(f"{_RULES}:ResidualGradient", "residual gradient", {}, 4),
+    "capped": RuleMethod(f"{_RULES}:CappedTD", "TD(0) with its step capped at 1/‖∇V‖²", {}),
     "average": ClassMethod(
         "neural_td.methods.average:Average",
         "an average of TD(0)’s iterates",
@@ -34,6 +48,7 @@ SHIPPED: dict[str, Method] = {
         {"features": Parameter(512), "bandwidth": Parameter(0.25)},
         step_size=1.0,
         seconds_per_step=1e-5,
+        has_network=False,
     ),
     "gradient_lstd": ClassMethod(
         "neural_td.methods.gradient_lstd:GradientLstd",
@@ -49,7 +64,7 @@ def method_named(name: str | None, classes: Mapping[str, Any] = {}) -> Method:
     """A shipped method, or a user's `module:Class`. `classes` holds those that were given as Python objects."""
     if (name := name or DEFAULT_METHOD) in SHIPPED:
         return SHIPPED[name]
-    return ClassMethod(name, name, is_users=True, make=classes.get(name))
+    return UsersMethod(name, classes.get(name))
 
 
 def method_of(setting: Setting, classes: Mapping[str, Any] = {}) -> Method:
@@ -57,4 +72,6 @@ def method_of(setting: Setting, classes: Mapping[str, Any] = {}) -> Method:
     if setting.network.width == math.inf:
         return InfiniteTd()
     method = LinearisedTd() if setting.network.linearised else method_named(setting.algorithm.method, classes)
+    if setting.network.network != PAPERS_NETWORK or setting.algorithm.optimizer == "adam":
+        return method.as_rule()
     return method.for_linear_network() if setting.network.is_linear else method

@@ -18,12 +18,12 @@ from neural_td.core.arrays import Floats
 from neural_td.core.settings import Setting
 from neural_td.core.streams import Stream, generator
 from neural_td.core.transitions import is_off_policy
-from neural_td.digests import module_files, user_sources
+from neural_td.digests import module_files
 from neural_td.engines.interface import DIVERGED
 from neural_td.engines.outcome import Measurements
 from neural_td.errors import StudyError
-from neural_td.methods.interface import Fit, Method, Parameter, PreparedProblem, Samples
-from neural_td.methods.td import network_megabytes, network_seconds
+from neural_td.methods.costs import network_megabytes, network_seconds
+from neural_td.methods.interface import CLASS_ENGINE, Fit, Method, Parameter, PreparedProblem, Samples
 from neural_td.user_code import global_generators, named, raised_in
 
 
@@ -46,18 +46,15 @@ class ClassMethod(Method):
     description: str
     parameters: Mapping[str, Parameter] | None = None
     step_size: float | None = None
-    seconds_per_step: float = 5e-4  # nothing is known of a user's, so it is taken for a loop of torch's autograd
-    is_users: bool = False
+    seconds_per_step: float = 0.0
     make: Callable[..., Any] | None = None
-
-    shows_weights = False
+    has_network: bool = True
 
     def source_files(self) -> list[Path]:
-        module = self.reference.partition(":")[0]
-        return user_sources(module) if self.is_users else module_files(module)[-1:]
+        return module_files(self.reference.partition(":")[0])[-1:]
 
     def place(self, engine: str, device: str) -> tuple[str, str]:
-        return "method", "cpu"
+        return CLASS_ENGINE, "cpu"
 
     def seconds(self, setting: Setting) -> float:
         return network_seconds(setting, self.seconds_per_step)

@@ -11,13 +11,21 @@ import numpy as np
 
 from neural_td.core.arrays import Flags, Floats, Indices
 from neural_td.core.held_out import HeldOut
-from neural_td.core.metrics import METRICS, constant_errors
+from neural_td.core.metrics import constant_errors, metric_named
 from neural_td.core.network import Network, linear_network
 from neural_td.core.sampling import PathOrder, schedule
 from neural_td.core.scaling import ValueScaler
 from neural_td.core.settings import Setting
 from neural_td.core.transitions import Transitions, rows_of
 from neural_td.engines import Learner, Outcome, Problem
+
+# The engine of a method that is a class, whose weights we do not see.
+CLASS_ENGINE = "method"
+
+
+def measures(engine: str, metric: str) -> bool:
+    """Whether the runs of an engine have a metric."""
+    return engine != CLASS_ENGINE or not metric_named(metric).needs_weights
 
 
 class Samples(Transitions):
@@ -75,6 +83,7 @@ class Fit(NamedTuple):
     start_gradient: float = np.nan  # the mean of ‖∇V(s, θ0)‖
     capped: bool = False  # a bounded activation cannot reach the true values
     ignored_ratios: bool = False  # the data were off-policy, and the method never read their ratios
+    seconds: float | None = None  # its share of a batch's time, where the process's CPU time would mislead
 
 
 class Parameter(NamedTuple):
@@ -96,8 +105,14 @@ class Method(ABC):
     step_size: float | None = None  # its default, where the study's would not suit it
     is_users = False  # a user's method is tried before any job starts
     takes_ball = False
-    shows_weights = True  # whether it gives the metrics that need them
-    uses_gpu = False
+    projects = False  # whether its arm has a ball unless it says otherwise
+    needs_paths = False  # it keeps traces, which independent draws would clear at every step
+    is_rule = False  # whether it can run as a rule, and so on any network and with Adam
+    has_network = True
+
+    @property
+    def uses_gpu(self) -> bool:
+        return False
 
     def source_files(self) -> list[Path]:
         """The files that define it, beyond those that every TD job imports. Editing one reruns its jobs."""
@@ -107,8 +122,13 @@ class Method(ABC):
         """The method as it runs on a linear network."""
         return self
 
-    def measures(self, metric: str) -> bool:
-        return self.shows_weights or not METRICS[metric].needs_weights
+    def as_rule(self) -> "Method":
+        """The method as it runs on another network than the paper's, or with Adam."""
+        return self
+
+    def batches_on(self, device: str) -> bool:
+        """Whether more runs at once cost it little on that device, so that tuning should batch its candidates."""
+        return False
 
     def batch_key(self, setting: Setting) -> tuple[object, ...]:
         """What the settings of one call of `run` must share, besides their objective."""

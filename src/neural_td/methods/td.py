@@ -10,36 +10,16 @@ import numpy as np
 
 from neural_td.core.activations import activation_named
 from neural_td.core.gradients import Gradients
-from neural_td.core.network import moved, readout_gain, weight_count
+from neural_td.core.network import moved, readout_gain
 from neural_td.core.settings import Setting
 from neural_td.engines import Learner, Outcome, Problem, run_learners
+from neural_td.methods.costs import network_megabytes, network_seconds
 from neural_td.methods.interface import Fit, Method, Parameter, PreparedProblem
 from neural_td.methods.n_step import n_step_transitions
+from neural_td.methods.rule import RuleMethod
 
-# Costs are estimated as for states of this many features, so that planning need not load any data.
-USUAL_FEATURES = 8
-SECONDS_PER_WEIGHT_STEP = 3.2e-10
 _GRADIENT_STATES = 16
-
-
-def _weights(setting: Setting) -> int:
-    return weight_count(USUAL_FEATURES, setting.network.width, setting.network.depth)
-
-
-def network_seconds(setting: Setting, per_step: float = 0.0, passes: int = 1) -> float:
-    """Estimate the time to draw the paper's network, to train it in the kernel, and to measure it.
-
-    `per_step` is any further time that a step takes, and `passes` multiplies the kernel's.
-    """
-    weights, size, objective = _weights(setting), setting.network, setting.objective
-    step = passes * (1e-6 + SECONDS_PER_WEIGHT_STEP * weights) + per_step
-    state = 2.4e-11 * weights + 4e-10 * size.width * size.depth
-    return 3e-8 * weights + objective.steps * step + objective.checkpoint_count * objective.held_out_steps * state
-
-
-def network_megabytes(setting: Setting) -> float:
-    """Estimate the memory of the interpreter, the compiler, and one network in several forms."""
-    return 600 + 80e-6 * _weights(setting)
+_NEGLIGIBLE_DISCOUNT = 1e-4
 
 
 class Td(Method):
@@ -47,12 +27,19 @@ class Td(Method):
 
     description = "TD(0)"
     parameters: Mapping[str, Parameter] = {}
-    takes_ball = uses_gpu = True
+    takes_ball = projects = is_rule = True
     linearised = False  # whether it runs on that engine, which is exact for a linear network
+
+    @property
+    def uses_gpu(self) -> bool:
+        return not self.linearised
+
+    def as_rule(self) -> Method:
+        return RuleMethod("neural_td.rules.shipped:TD", self.description, rows_from=self.problem)
 
     def for_linear_network(self) -> Self:
         method = copy(self)
-        method.linearised, method.uses_gpu = True, False
+        method.linearised = True
         return method
 
     def place(self, engine: str, device: str) -> tuple[str, str]:
@@ -95,16 +82,28 @@ class Td(Method):
 class NStepTd(Td):
     description = "n-step TD"
     parameters = {"n": Parameter(4)}
-    takes_ball = False
+    takes_ball = projects = False
 
     def problem(self, setting: Setting, prepared: PreparedProblem) -> Problem:
         return n_step_transitions(prepared.problem, prepared.ends, setting.algorithm.settings["n"])
 
 
+class MonteCarlo(Td):
+    """Regression on the returns along the path. One that the path or a time limit cuts short is bootstrapped there."""
+
+    description = "regression on Monte Carlo returns"
+    projects = False
+
+    def problem(self, setting: Setting, prepared: PreparedProblem) -> Problem:
+        gamma = prepared.problem.gamma
+        horizon = math.ceil(math.log(_NEGLIGIBLE_DISCOUNT) / math.log(gamma)) if gamma else 1
+        return n_step_transitions(prepared.problem, prepared.ends, horizon)
+
+
 class L2Td(Td):
     description = "TD(0) with L2 toward the first weights"
     parameters = {"pull": Parameter(1e-4, may_be_zero=True)}
-    takes_ball = uses_gpu = False
+    takes_ball = projects = is_rule = uses_gpu = False
 
     def place(self, engine: str, device: str) -> tuple[str, str]:
         return super().place("reference" if engine == "torch" else engine, "cpu")
@@ -116,7 +115,7 @@ class L2Td(Td):
 class LinearisedTd(Td):
     """Linear TD on the network's gradients at θ0."""
 
-    uses_gpu, linearised = False, True
+    linearised = True
 
     def fit(self, setting: Setting, prepared: PreparedProblem, learner: Learner, outcome: Outcome) -> Fit:
         return super().fit(setting, prepared, learner, outcome)._replace(capped=False)

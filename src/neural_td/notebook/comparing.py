@@ -18,7 +18,7 @@ from neural_td.files import HOME, read_json
 from neural_td.notebook.studies import Study, load_study
 from neural_td.pipeline.records import PROVENANCE, write_records
 from neural_td.pipeline.store import entry_of, link_to
-from neural_td.study.checks import check_task
+from neural_td.study.checks import check_task, idle_traces
 from neural_td.study.plan import Plan
 from neural_td.tasks.episodes import Episodes
 from neural_td.tasks.truth import covers, uses_one_return
@@ -48,7 +48,10 @@ class _TemporaryStudy(Study):
         super().__init__(self._folder)
         self._borrow(data._folder) if data else self._collect()
         self._learn(classes)
-        for warning in truth.warnings(self.runs):
+        idle = [
+            line.removeprefix("Warning, ") for arm in plan.study.own_arms for line in idle_traces(plan, arm, classes)
+        ]
+        for warning in idle + truth.warnings(self.runs):
             warnings.warn(warning, DataWarning, stacklevel=3)
 
     def _script(self, name: str, outputs: Iterable[str], /, **arguments: Any) -> None:
@@ -150,11 +153,12 @@ def compare(arms: Mapping[str, Any], data: Study | str | PathLike[str] | None = 
     """Run some arms beside the built-in ones, as a study would. It needs no Snakemake, and keeps no files.
 
     Args:
-        arms: Each is a class, or a dict as under `arms` in a config, whose `method` may be the class itself.
+        arms: Each is a class, which may be a rule, or a dict as under `arms` in a config, whose `method` may be the
+            class itself.
         data: An earlier study or its folder. It gives its policies, its data and the settings that you leave out, but
             not its arms or its sweep. Without it, `tasks` are trained and collected here.
         **config: Config keys, `sweep` and `race` among them. The other chapters are left out. A task's `problem` may
-            be a class or a `Chain` itself.
+            be a class or a `Chain` itself, and `network` and each of `metrics` a function.
 
     Returns:
         The study, as `load_study` gives one. Its `save` writes it as a folder, with figures and LaTeX tables.
@@ -163,15 +167,23 @@ def compare(arms: Mapping[str, Any], data: Study | str | PathLike[str] | None = 
     base: dict[str, Any] = {"study": "python"}
     if isinstance(config.get("tasks"), dict):
         config["tasks"] = {name: _with_problems_named(task) for name, task in config["tasks"].items()}
+    if callable(config.get("network")):
+        config["network"] = given(config["network"])
+    if isinstance(config.get("metrics"), dict):
+        config["metrics"] = {name: given(each) if callable(each) else each for name, each in config["metrics"].items()}
     data = load_study(data) if isinstance(data, str | PathLike) else data
     if data is not None:
         for key in set(config) & set(_OF_THE_DATA):
             raise DataError(f"{key} would need other data. Leave out either it or data.")
         base |= {key: value for key, value in data.config.items() if key not in ("study", "baseline", "sweep")}
+        for key in ("step_size", "scale_inputs") * (config.get("network", base["network"]) != base["network"]):
+            del base[key]  # they suited the other network
         base |= {"policies": len(data._config.policy_numbers)}
         for task in base["tasks"].values():
             task |= {key: config[key] for key in ("steps", "log_every") if key in config}
             task["path_steps"] = max(task["path_steps"], 2 * task["steps"])
     with _as_data_errors():
-        plan = catalog.plan_of(load_config(None, [], base | config | _OTHER_CHAPTERS | {"arms": written}))
+        plan = catalog.plan_with_paths(
+            load_config(None, [], base | config | _OTHER_CHAPTERS | {"arms": written}), classes
+        )
     return _TemporaryStudy(plan, data, classes)

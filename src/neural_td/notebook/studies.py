@@ -18,7 +18,7 @@ from neural_td.analysis.truth import with_truth
 from neural_td.config.fields import nearest
 from neural_td.core.arrays import Floats
 from neural_td.core.sampling import schedule
-from neural_td.core.settings import Objective
+from neural_td.core.settings import Objective, Options
 from neural_td.core.transitions import Transitions
 from neural_td.errors import DataError
 from neural_td.experiments import catalog
@@ -119,7 +119,9 @@ class Study:
         if self._config.robustness.enabled:
             runs = pd.concat([runs, at_chosen_steps(runs, self._table("tuning.csv"), self._config)])
         _check_known("experiment", experiment, runs["experiment"])
-        _check_known("metric", metric, (name for name in COMPARED_METRICS if name in self.runs))
+        _check_known(
+            "metric", metric, (name for name in [*COMPARED_METRICS, *self._config.metrics] if name in self.runs)
+        )
         runs = where(runs, experiment=experiment)
         if variant is None and experiment in catalog.EXPERIMENTS:
             variant = catalog.EXPERIMENTS[experiment].reported_variant
@@ -155,7 +157,9 @@ class Study:
                 _check_known(column, wanted, runs[column])
                 runs = where(runs, **{column: wanted})
         run = config.all_tasks[task].model_dump(include={"held_out_steps"}) | runs.iloc[0].dropna().to_dict()
-        objective = {each.name: run[each.name] for each in fields(Objective) if each.name in run}
+        objective = {each.name: run[each.name] for each in fields(Objective) if each.name in run} | {
+            "metrics": Options()
+        }
         objective["path_steps"] = int(run.get("path_steps", 0)) or None
         _check_known("policy", policy := config.first_policy if policy is None else policy, config.policy_numbers)
         name = Source(task, run["stochastic"]).trajectories(policy)

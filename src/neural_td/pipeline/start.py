@@ -6,6 +6,7 @@ and over, and once more on leaving, which takes about as long as the imports the
 
 import atexit
 import gc
+import os
 import runpy
 import sys
 
@@ -21,5 +22,6 @@ def collect_seldom() -> None:
 
 if __name__ == "__main__":
     collect_seldom()
+    os.environ.setdefault("NPROC", "1")  # a job has one core, and JAX reads that here
     del sys.argv[0]
     runpy.run_path(sys.argv[0], run_name="__main__")

@@ -5,6 +5,6 @@ SHIPPED = {
     "linear_quadratic": "neural_td.problems.linear_quadratic:LinearQuadratic",
     **{
         name: f"neural_td.problems.finite:{name}"
-        for name in ("walk", "boyan", "baird", "garnet", "reversible", "cyclic")
+        for name in ("walk", "boyan", "baird", "spiral", "garnet", "reversible", "cyclic")
     },
 }

@@ -90,6 +90,15 @@ def baird(off_policy: bool = True) -> FiniteProblem:
     return FiniteProblem(Moves.of(7, rows), features, np.array([1.0] * 6 + [10.0, 1.0]))
 
 
+def spiral() -> FiniteProblem:
+    """The chain of Tsitsiklis and Van Roy (1997), on which on-policy TD diverges with `network: spiral`.
+
+    Each of three states stays put or moves one place round a ring. It has no rewards, and one-hot features.
+    """
+    rows = [(state, (state - by) % 3, 0.0, False, 0.5, 0.5) for state, by in np.ndindex(3, 2)]
+    return FiniteProblem(Moves.of(3, rows), np.eye(3))
+
+
 def _of_family(family: Any, states: int, option: Any, features: int, seed: int) -> FiniteProblem:
     if isinstance(seed, bool) or not isinstance(seed, int) or seed < 0:
         raise ValueError(f"seed must be a whole number of at least 0, not {seed!r}")

@@ -76,6 +76,19 @@ def _sweep(results: Results) -> str:
     return f"{points}. On {label(metric)}, {'; '.join(records)}." if records else f"{points}."
 
 
+def _at_edge(results: Results) -> list[str]:
+    """Name the tuned settings whose best value lay at the edge of what was tried, if any did."""
+    runs = results.runs
+    tuned = runs[runs["tuned"] & ~runs["variant"].str.startswith("step ×")] if "at_edge" in runs else runs[:0]
+    named = [
+        f"{arm} ({listed(own['at_edge'].str.split(', ').explode().replace('', None).dropna().unique())}, in "
+        f"{(own['at_edge'] != '').sum()} of {counted(len(own), 'run')})"
+        for arm, own in tuned.groupby("arm", sort=False)
+        if (own["at_edge"] != "").any()
+    ]
+    return [f"Tuning ended at the edge of what it tried, so these may do better: {listed(named)}."] * bool(named)
+
+
 def sentences(results: Results) -> list[str]:
     """Summarise the race, the short runs and the sweep. A study that asks only the paper's question gets nothing."""
     study = results.study
@@ -90,4 +103,5 @@ def sentences(results: Results) -> list[str]:
         final = results.table("final_summary.parquet", experiment="main", metric="value_error")
         if found and len(final) and (final["mean"] >= final["best_constant"]).all():
             found.append("In short runs no arm beats guessing one number for all states.")
-    return found + ([_sweep(results)] if study.sweep else [])
+    found += [_sweep(results)] if study.sweep else []
+    return found + (_at_edge(results) if "trials" in results.designs else [])

@@ -56,10 +56,11 @@ def units(results: Results) -> str:
 def described(study: StudyConfig, name: str) -> str:
     """Describe an arm's method and projection in words."""
     arm = study.all_arms[name]
-    if not (method := method_named(arm.method)).takes_ball:
-        return method.description
+    description = method_named(arm.method).description + " with Adam" * (arm.optimizer == "adam")
+    if arm.method and arm.projection == "none":
+        return description
     balls = {"ball": "a ball", "layer_ball": "a ball per layer", "neuron_ball": "a ball per neuron", "none": "no ball"}
-    ball = f"{method.description} in {balls[arm.projection]}"
+    ball = f"{description} in {balls[arm.projection]}"
     return f"{ball} that shrinks with width" if arm.exponent > 0 else ball
 
 

@@ -8,12 +8,13 @@ from urllib.parse import quote
 from neural_td.config import StudyConfig
 from neural_td.config.arms import Arm
 from neural_td.config.branches import MOST_KERNEL_HELD_OUT, LongRuns
+from neural_td.config.own_parts import BUILT_IN_NETWORKS
 from neural_td.core.activations import IDENTITY
-from neural_td.core.settings import Setting
+from neural_td.core.settings import PAPERS_NETWORK, Setting
 
 _FROM_THE_STUDY = (
     *("scaling", "gamma", "sampling", "step_size", "step_schedule", "reward_scale", "center_values"),
-    *("first_seed", "seeds", "first_policy"),
+    *("first_seed", "seeds", "first_policy", "metrics", "tuning_goal"),
 )
 
 
@@ -50,6 +51,15 @@ class Cell:
     setting: Setting
     job: str
     swept: tuple[tuple[str, Any], ...] = ()  # its value of each swept key
+    shared_out: bool = False  # whether its runs are shared out over several jobs
+
+    @property
+    def jobs(self) -> dict[str, Setting]:
+        """The jobs that run it, each with its part of the setting."""
+        if not self.shared_out:
+            return {self.job: self.setting}
+        parts = range(self.setting.replicates.part_count)
+        return {f"{self.job}~part{part}": self.setting.changed(part=part) for part in parts}
 
 
 @dataclass(frozen=True)
@@ -72,10 +82,11 @@ def sources(study: StudyConfig) -> list[Source]:
 def arm_setting(study: StudyConfig, task: str, arm: Arm, depth: int, width: float) -> Setting:
     """The main experiment's setting for an arm."""
     linear = study.network == "linear"
-    depth, width = (1, 1) if linear else (depth, width)
+    depth, width = (1, 1) if study.has_one_size else (depth, width)
     own: dict[str, Any] = {
         "scale_inputs": study.scales_inputs,
         "activation": IDENTITY if linear else study.activation,
+        "network": PAPERS_NETWORK if linear else study.network,  # a linear one is a single neuron of the paper's
         "depth": depth,
         "width": width,
         "projection": arm.projection,
@@ -86,6 +97,7 @@ def arm_setting(study: StudyConfig, task: str, arm: Arm, depth: int, width: floa
         "policies": len(study.policy_numbers),
         "method": arm.method,
         "settings": arm.settings,
+        "optimizer": arm.optimizer,
         "tune": arm.tune,
         "tuning_trials": study.tuning_trials if arm.tune else 0,
     }
@@ -105,15 +117,23 @@ def long_setting(study: StudyConfig, task: str, arm: Arm, sizes: LongRuns, width
         gamma=sizes.gamma,
         sampling=arm.sampling or "iid",
         step_schedule=arm.step_schedule or "linear_decay",
-        step_size=arm.step_size or 1.0,  # where its tuning starts
+        step_size=arm.step_size or (1.0 if study.network in BUILT_IN_NETWORKS else study.step_size),  # tuning's start
         steps=sizes.steps,
         log_every=math.ceil(sizes.steps / 5),
         path_steps=sizes.path_steps,
         held_out_steps=min(study.all_tasks[task].held_out_steps, MOST_KERNEL_HELD_OUT),
         reward_scale=1.0,
-        center_values=study.network != "linear",  # its features may not hold a constant
+        center_values=not study.has_one_size,  # its features may not hold a constant
         standardise_values=True,
     )
+
+
+def race_setting(study: StudyConfig, task: str, arm: Arm, width: int | None = None) -> Setting:
+    """An arm's setting in the race, with all policies' seeds."""
+    sizes = study.race_sizes
+    setting = long_setting(study, task, arm, sizes, width or study.race.width)
+    log_every = study.race.log_every or math.ceil(sizes.steps / 10)
+    return setting.changed(seeds=len(study.policy_numbers) * sizes.seeds, log_every=log_every)
 
 
 def focus_setting(study: StudyConfig, task: str, arm: Arm, width: int, **changes: Any) -> Setting:

@@ -1,12 +1,25 @@
-"""Try a user's tasks and methods before any job starts, so that a mistake costs seconds."""
+"""Try a user's tasks, methods and metrics before any job starts, so that a mistake costs seconds."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from neural_td.config.own_parts import BUILT_IN_NETWORKS
+from neural_td.core.arrays import Flags, Floats
+from neural_td.core.scaling import ValueScaler
 from neural_td.core.transitions import Transitions
 from neural_td.errors import StudyError
 from neural_td.methods import method_of
-from neural_td.methods.interface import PreparedProblem
+from neural_td.methods.interface import CLASS_ENGINE, PreparedProblem
+from neural_td.study.cells import Cell
+from neural_td.study.own_metrics import own_metric
 from neural_td.study.plan import Plan
+
+_ROWS = 64
+_SOME_ENDS = np.arange(_ROWS) % 16 == 15
 
 
 def check_task(plan: Plan, name: str) -> list[str]:
@@ -18,16 +31,85 @@ def check_task(plan: Plan, name: str) -> list[str]:
     return [*(f"{name}: {each}" for each in notes), *(f"Warning, {name}: {each}" for each in warnings)]
 
 
-def check_arm(plan: Plan, name: str) -> None:
-    """Let an arm's method learn from a few made-up rows, if it is a user's."""
-    setting, rng = next(cell.setting for cell in plan.cells if cell.arm == name), np.random.default_rng(0)
-    if not (method := method_of(setting)).is_users:
-        return
-    features, gamma = next(iter(plan.tasks.values())).features + plan.study.scales_inputs, setting.objective.gamma
-    states, rows = rng.uniform(-1, 1, (9, features)) / features, np.arange(8)
-    data = Transitions(states[:-1], rng.normal(size=8), states[1:], rows == 3)
-    prepared = PreparedProblem.worth_zero(data, gamma, np.array([0, 4, 8]), rows % 4 == 3)
+def check_metrics(plan: Plan) -> None:
+    """Try each of a user's metrics on made-up values."""
+    held_out = _made_up(2, 0.9, ends=_SOME_ENDS).held_out
+    held_out = replace(held_out, values=np.linspace(1, 2, _ROWS))
+    for name, reference in plan.study.metrics.items():
+        try:
+            own_metric(reference, held_out, ValueScaler(0.9))(np.linspace(0, 1, len(held_out.states)))
+        except StudyError as error:
+            raise StudyError(f"metrics.{name}: {error}") from None
+
+
+def _made_up(features: int, gamma: float, ends: Flags) -> PreparedProblem:
+    """A short path, which terminates twice."""
+    rng = np.random.default_rng(0)
+    states = rng.uniform(-1, 1, (_ROWS + 1, features)) / features
+    data = Transitions(states[:-1], rng.normal(size=_ROWS), states[1:], np.arange(_ROWS) % 32 == 15)
+    return PreparedProblem.worth_zero(data, gamma, np.array([0, _ROWS // 2, _ROWS]), ends)
+
+
+def _tried(plan: Plan, cell: Cell, classes: Mapping[str, Any], ends: Flags = _SOME_ENDS, **changes: Any) -> Floats:
+    """Run a cell's method along a made-up path, and return the values that it learns."""
+    tune = cell.setting.tuning.tune
+    setting = cell.setting.with_choice({key: tune[key][len(tune[key]) // 2] for key in cell.setting.tuning.grids})
+    setting = setting.changed(sampling="markov", keep_values=True, **changes)
+    features = plan.tasks[cell.source.task].features + plan.study.scales_inputs
+    method, prepared = method_of(setting, classes), _made_up(features, setting.objective.gamma, ends)
+    return next(method.run([setting], prepared, *method.place("numba", "cpu"))).values
+
+
+def _needs_paths(plan: Plan, cells: list[Cell], classes: Mapping[str, Any]) -> bool:
+    """Whether a method learns other values once every row is an end, as it is under independent draws.
+
+    A sweep or a grid may switch its traces on, so its first and its last cell are both tried.
+    """
+    if not (method := method_of(cells[0].setting, classes)).is_users:
+        return method.needs_paths
+    distinct = list({each.setting.algorithm.settings: each for each in cells}.values())
+    for cell in dict.fromkeys([distinct[0], distinct[-1]]):
+        small = {"step_size": min(0.01, cell.setting.algorithm.step_size)}
+        apart, along = (_tried(plan, cell, classes, ends, **small) for ends in (np.ones(_ROWS, bool), _SOME_ENDS))
+        if not np.array_equal(apart, along, equal_nan=True):
+            return True
+    return False
+
+
+def _drawn_independently(plan: Plan, name: str) -> list[Cell]:
+    return [cell for cell in plan.cells if cell.arm == name and cell.setting.algorithm.sampling == "iid"]
+
+
+def arms_to_give_paths(plan: Plan, classes: Mapping[str, Any]) -> list[str]:
+    """The arms that keep traces, and would get independent draws though they did not ask for them.
+
+    A method that fails here is left for `check_arm` or its own run to report.
+    """
+    found = []
+    for name, arm in plan.study.own_arms.items():
+        cells = [cell for cell in _drawn_independently(plan, name) if "sampling" not in dict(cell.swept)]
+        with suppress(StudyError):
+            found += [name] * bool(cells and not arm.sampling and _needs_paths(plan, cells, classes))
+    return found
+
+
+def idle_traces(plan: Plan, name: str, classes: Mapping[str, Any] = {}) -> list[str]:
+    """A warning if an arm keeps traces, and the config asks for independent draws, which clear them at every step."""
+    if (cells := _drawn_independently(plan, name)) and _needs_paths(plan, cells, classes):
+        return [f"Warning, {name}: its traces do nothing under `sampling: iid`, where every row is an end."]
+    return []
+
+
+def check_arm(plan: Plan, name: str) -> list[str]:
+    """Let an arm learn from a few made-up rows, if its method or the network is a user's. Return any warnings."""
+    cell, network = next(cell for cell in plan.cells if cell.arm == name), plan.study.network
+    method, other_network = method_of(cell.setting), network not in BUILT_IN_NETWORKS
     try:
-        list(method.run([setting], prepared, *method.place("numba", "cpu")))
+        if method.is_users or other_network:
+            _tried(plan, cell, {})
+        warnings = idle_traces(plan, name)
     except StudyError as error:
         raise StudyError(f"arms.{name}: {error}") from None
+    if other_network and method.has_network and method.place("numba", "cpu")[0] == CLASS_ENGINE:
+        warnings.append(f"Warning, {name}: a class is given the paper's network, and not {network}.")
+    return warnings

@@ -12,7 +12,7 @@ from neural_td.config.branches import Theory
 from neural_td.core.settings import Setting
 from neural_td.engines.gpus import GpuCheck
 from neural_td.methods import method_of
-from neural_td.methods.td import SECONDS_PER_WEIGHT_STEP
+from neural_td.methods.costs import SECONDS_PER_WEIGHT_STEP
 
 # A scheduler is asked for this many times the estimate, for slower and busier nodes.
 _MARGIN = 4
@@ -48,23 +48,23 @@ def theory_cost(theory: Theory) -> Cost:
     return Cost(3 + theory.states / 20 * sampled + 1.6e-5 * max(theory.widths) ** 2, 1000, overrun=2.5)
 
 
-def _run_seconds(settings: list[Setting]) -> float:
+def run_seconds(settings: list[Setting]) -> float:
     return sum(each.run_count * method_of(each).seconds(each) for each in settings)
 
 
 def td_cost(settings: list[Setting], repeats: int, entries: int, on_gpu: bool) -> Cost:
     """Estimate a job that runs each setting `repeats` times, on training states of `entries` numbers."""
     setup = sum({method_of(each).setup_seconds(each) for each in settings})
-    curves = sum(each.replicates.seeds * each.objective.checkpoint_count for each in settings)
+    curves = sum(len(each.replicates.seed_range) * each.objective.checkpoint_count for each in settings)
     megabytes = max(method_of(each).megabytes(each) for each in settings) + 70e-6 * entries + 2e-4 * curves
-    return Cost(_START_SECONDS + repeats * _run_seconds(settings) + setup, megabytes + 5400 * on_gpu)
+    return Cost(_START_SECONDS + repeats * run_seconds(settings) + setup, megabytes + 5400 * on_gpu)
 
 
 def gpu_pays(settings: list[Setting], find_gpu: Callable[[], GpuCheck | None]) -> bool:
     """Whether a GPU would finish a job sooner, by the times of its trial, in which one core was timed too."""
     able = [each for each in settings if method_of(each).uses_gpu]
-    if _run_seconds(able) < _SECONDS_TO_LOAD_TORCH or not (gpu := find_gpu()):
+    if run_seconds(able) < _SECONDS_TO_LOAD_TORCH or not (gpu := find_gpu()):
         return False
-    weight_steps = _run_seconds(able) / SECONDS_PER_WEIGHT_STEP
+    weight_steps = run_seconds(able) / SECONDS_PER_WEIGHT_STEP
     layer_steps = sum(each.objective.steps * each.network.depth * len(each.replicates.policy_range) for each in able)
     return gpu.start + layer_steps * gpu.layer_step + weight_steps * (gpu.weight_step - gpu.core_weight_step) < 0

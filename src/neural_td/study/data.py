@@ -14,6 +14,7 @@ from neural_td.engines import Problem
 from neural_td.files import read_json
 from neural_td.methods.interface import PreparedProblem
 from neural_td.pipeline.store import RECORD
+from neural_td.study.own_metrics import own_metric
 from neural_td.tasks.episodes import Episodes
 from neural_td.tasks.truth import load_truth
 
@@ -71,6 +72,8 @@ class TaskData:
         held_out = HeldOut.of(scaled(_with_scaled_rewards(truth.rows, scaler)), values, next_values, truth.weights)
         noise, next_noise = (scaler.scale**2 * np.sum(held_out.weights * x) for x in (truth.noise, truth.next_noise))
         held_out = replace(held_out, noise=noise, next_noise=next_noise)
+        own = {name: own_metric(reference, held_out, scaler) for name, reference in objective.metrics.items()}
+        held_out = replace(held_out, own_metrics=own)
         held_out = held_out.with_projection() if linear and truth.is_finite else held_out
         training = scaled(self._training_rows(objective, scaler))
         # A problem's own first weights are for its features as they are.

@@ -7,6 +7,9 @@ from typing import Any
 from neural_td.config import StudyConfig
 from neural_td.study.cells import Cell, Search
 
+# The chapter of an experiment that goes with the race if there is one, and else with the study's first chapter.
+LEADING = "leading"
+
 
 @dataclass(frozen=True)
 class Experiment:
@@ -19,3 +22,6 @@ class Experiment:
     is_on: Callable[[StudyConfig], bool] = lambda study: True  # once its chapter is
     # Its fixed choices, as JSON. A study records them, and every other part reads them from there as `design`.
     design: dict[str, Any] = field(default_factory=dict)
+
+    def chapter_in(self, study: StudyConfig) -> str:
+        return self.chapter if self.chapter != LEADING else "race" if study.race.enabled else study.chapters[0]

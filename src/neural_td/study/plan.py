@@ -1,22 +1,24 @@
 """The jobs that a study needs, and the arguments of each one's script."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import partial
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from neural_td.config import StudyConfig
 from neural_td.core.settings import Setting
-from neural_td.digests import digest_of
+from neural_td.digests import digest_of, user_sources
 from neural_td.errors import StudyError
 from neural_td.methods import method_named
+from neural_td.methods.rule import network_files, rule_files
 from neural_td.study.cells import Cell, Search, Source, policy_name
 from neural_td.study.costs import Cost, td_cost
+from neural_td.study.sharing import MAX_JOBS
 from neural_td.study.task_kinds import task_from
 from neural_td.tasks.episodes import horizon
 
-MAX_JOBS = 5000
 MAX_CURVE_ROWS = 5_000_000
 # An episode's tail is the steps past its time limit that complete its returns.
 MAX_TAIL = 100_000
@@ -60,9 +62,10 @@ class Plan:
         self.theory_seeds = study.seeds_of(study.theory) if study.theory.enabled else range(0)
         self.jobs = {each.job: TdJob(each.source, each.settings, each) for each in searches}
         for cell in cells:
-            job = self.jobs.setdefault(cell.job, TdJob(cell.source))
-            job.settings.append(cell.setting)
-            job.arms.add(cell.arm)
+            for name, setting in cell.jobs.items():
+                job = self.jobs.setdefault(name, TdJob(cell.source))
+                job.settings.append(setting)
+                job.arms.add(cell.arm)
         for job in self.jobs.values():
             job.settings = list(dict.fromkeys(job.settings))
         used = [(job.source, number) for job in self.jobs.values() for number in job.policies]
@@ -93,14 +96,20 @@ class Plan:
             )
 
     def method_files(self, arms: Iterable[str]) -> list[Path]:
-        """The source files of these arms' methods."""
-        files = []
-        for arm in sorted(set(arms) & set(self.study.own_arms)):
+        """The source files that these arms' jobs import by name: of their methods, the network and the metrics."""
+        study, files = self.study, []
+        finders: dict[str, Callable[[], list[Path]]] = {"network": partial(network_files, study.network)}
+        for name, reference in study.metrics.items():
+            finders[f"metrics.{name}"] = partial(user_sources, reference.partition(":")[0])
+        for name in sorted(set(arms) & set(study.all_arms)):
+            finders[f"arms.{name}.method"] = method_named(study.all_arms[name].method).source_files
+            finders |= {f"arms.{name}.optimizer": rule_files} if study.all_arms[name].optimizer == "adam" else {}
+        for key, find in finders.items():
             try:
-                files += method_named(self.study.own_arms[arm].method).source_files()
+                files += find()
             except StudyError as error:
-                raise StudyError(f"arms.{arm}.method: {error}") from None
-        return files
+                raise StudyError(f"{key}: {error}") from None
+        return list(dict.fromkeys(files))
 
     def td_cost(self, name: str, on_gpu: bool = False) -> Cost:
         job = self.jobs[name]

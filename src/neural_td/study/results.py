@@ -13,7 +13,7 @@ from neural_td.core.settings import Setting
 from neural_td.pipeline.artifacts import load_arrays, save_arrays
 
 _ARRAYS, _BY_METRIC = ("start_gradients", "values", "policies"), ("curves", "constant_errors")
-_LISTS = ("chosen", "seconds", "truths")
+_LISTS = ("chosen", "seconds", "truths", "tunings")
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +32,8 @@ class Result:
     seconds: list[float] = field(default_factory=list)  # each seed's CPU time, if it was timed
     truths: list[Any] = field(default_factory=list)  # each seed's kind of true values, and the error that they can hide
     ignored_ratios: bool = False  # the data were off-policy, and the method never read their ratios
+    # For each tuned seed: its `trials`, as pairs of values and error ÷ the flat prediction's, and what is `at_edge`.
+    tunings: list[dict[str, Any]] = field(default_factory=list)
 
     @property
     def has_true_values(self) -> bool:

@@ -6,31 +6,55 @@ from dataclasses import replace
 from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from neural_td.core.metrics import METRICS, leading_error
+from neural_td.core.metrics import flat_or_one, leading_error, metric_named
 from neural_td.core.settings import TUNING_SEED_OFFSET, Setting
 from neural_td.methods import method_of
-from neural_td.methods.interface import Fit, PreparedProblem
+from neural_td.methods.interface import Fit, Method, PreparedProblem
 from neural_td.pipeline.progress import Progress
 from neural_td.study.data import TaskData
 from neural_td.study.results import Result, Role
-from neural_td.study.tuning import powers, tune
+from neural_td.study.tuning import at_edge, axis_of, nearby, tune
+
+# Where runs are batched, tuning makes this many times its number of trials at once, before it knows which it needs.
+_SPARE_TRIALS = 4
+
+
+class _Choice(NamedTuple):
+    """The values that tuning chose, and its record of the search, as `Result.tunings` holds it."""
+
+    values: dict[str, Any]
+    record: dict[str, Any]
 
 
 def _for_tuning(setting: Setting, policy: int) -> Setting:
     """Make the setting of a tuning trial: one run, with a seed and test episodes that no reported run uses."""
-    unreported = setting.changed(split="validation", log_every=setting.objective.steps, step_factor=1.0)
-    seed = TUNING_SEED_OFFSET + setting.replicates.seeds_on(policy)[0]
+    objective, replicates = setting.objective, setting.replicates
+    log_every = objective.log_every if setting.tuning.tuning_goal == "area" else objective.steps
+    unreported = setting.changed(split="validation", log_every=log_every, step_factor=1.0, metrics={})
+    seed = TUNING_SEED_OFFSET + replicates.first_seed + policy - replicates.first_policy
     return unreported.changed(keep_values=False, timed=False).alone(seed, policy)
+
+
+def _ways_to_tune(setting: Setting, method: Method) -> dict[str, Any]:
+    """Each tuned setting's grid, or its factor and bounds. A shipped method bounds its own settings."""
+    ways: dict[str, Any] = {
+        key: how if isinstance(how, list | dict) else {"factor": how}
+        for key, how in sorted(setting.tuning.tune.items())
+    }
+    for key, parameter in (method.parameters or {}).items():
+        if isinstance(ways.get(key), dict):
+            ways[key] = {"high": parameter.largest} | ways[key]
+    return ways
 
 
 def _in_raw_units(measured: dict[str, Any], prepared: PreparedProblem) -> dict[str, Any]:
     """Undo the scaling of the rewards, and add an axis for the seed. Distances and gradients keep their units."""
     scale = prepared.scaler.scale
-    return {name: np.array([value / scale ** METRICS[name].reward_power]) for name, value in measured.items()}
+    return {name: np.array([value / scale ** metric_named(name).reward_power]) for name, value in measured.items()}
 
 
 class Runner:
@@ -53,7 +77,7 @@ class Runner:
         self._data = lru_cache(maxsize=1)(lambda policy: TaskData(trajectories[policy]))
         self._progress, self.made = Progress(f"TD {label}", runs, "runs"), 0
         self._runs: dict[Setting, Result] = {}  # by the setting of each run alone
-        self._choices: dict[Setting, dict[str, Any]] = {}  # by the setting on which they were tuned
+        self._choices: dict[Setting, _Choice] = {}  # by the setting on which they were tuned
         self.results: dict[Setting, Result] = {}
         self.roles: list[Role] = []
 
@@ -62,7 +86,8 @@ class Runner:
         for setting, result in earlier.items():
             for index, seed in enumerate(setting.replicates.seed_range):
                 chosen, policy = result.chosen[index] if result.chosen else {}, int(result.policies[index])
-                self._choices[_for_tuning(setting, policy)] = chosen
+                if chosen:
+                    self._choices[_for_tuning(setting, policy)] = _Choice(chosen, result.tunings[index])
                 self._runs[setting.with_choice(chosen).alone(seed, policy)] = result.of_seed(index)
 
     def run(self, settings: list[Setting]) -> dict[Setting, Result]:
@@ -82,7 +107,7 @@ class Runner:
     def _make(self, wanted: Iterable[Setting]) -> None:
         """Make the single runs that are not cached yet. All are on one policy."""
         missing = [each for each in dict.fromkeys(wanted) if each not in self._runs]
-        batches = groupby(missing, lambda each: (each.objective, method_of(each).batch_key(each)))
+        batches = groupby(missing, lambda each: (each.objective, method_of(each, self._classes).batch_key(each)))
         for batch in (list(group) for _, group in batches):
             method, policy = method_of(batch[0], self._classes), batch[0].replicates.first_policy
             prepared = self._data(policy).prepared(batch[0].objective, batch[0].network.is_linear)
@@ -100,36 +125,52 @@ class Runner:
                     capped=fit.capped,
                     engine=engine,
                     device=device.partition(":")[0],
-                    seconds=[time.process_time() - began] * setting.recording.timed,
+                    seconds=[fit.seconds or time.process_time() - began] * setting.recording.timed,
                     truths=[(prepared.truth, prepared.truth_error)],
                     ignored_ratios=fit.ignored_ratios,
                 )
                 self.made += 1
                 self._progress.update(self.made)
 
-    def _chosen(self, setting: Setting, policy: int) -> dict[str, Any]:
-        """The values that tuning chooses on one policy."""
-        if not setting.tuning.tuning_trials:
-            return {}
-        unreported = _for_tuning(setting, policy)
+    def _tuned(self, unreported: Setting) -> _Choice:
+        """Run the trials of a setting, and choose its values."""
+        method, tuning, trials = method_of(unreported, self._classes), unreported.tuning, []
+        starts, ways = unreported.flat("algorithm") | unreported.algorithm.settings, _ways_to_tune(unreported, method)
+        axes = {key: axis_of(starts.get(key), how) for key, how in ways.items()}
+        if method.batches_on(method.place(self._engine, self._device)[1]):  # the search then finds most trials made
+            self._make(map(unreported.with_choice, nearby(axes, _SPARE_TRIALS * tuning.trial_count)))
 
         def errors_of(values: dict[str, Any]) -> Any:
             self._make([trial := unreported.with_choice(values)])
-            return self._runs[trial].curves[leading_error(self._runs[trial].has_true_values)][:, -1]
+            metric = leading_error((result := self._runs[trial]).has_true_values)
+            error = result.curves[metric][:, 1:].mean(axis=1)  # for the goal `final`, that is one checkpoint
+            trials.append((values, float(error[0] / flat_or_one(result.constant_errors[metric])[0])))
+            return error
 
-        if unreported not in self._choices:
-            starts = setting.flat("algorithm") | setting.algorithm.settings
-            axes = {key: powers(starts[key], factor) for key, factor in sorted(setting.tuning.tune.items())}
-            self._choices[unreported] = tune(axes, errors_of, setting.tuning.tuning_trials)
+        chosen = tune(axes, errors_of, tuning.trial_count, tuning.grids)
+        bounds = {key: [how.get("low"), how.get("high")] if isinstance(how, dict) else [] for key, how in ways.items()}
+        for key, parameter in (method.parameters or {}).items():
+            bounds[key] = [*bounds.get(key, ()), 0, parameter.largest]
+        return _Choice(chosen, {"trials": trials, "at_edge": at_edge(chosen, [each for each, _ in trials], bounds)})
+
+    def _choice(self, setting: Setting, policy: int) -> _Choice:
+        """What tuning chooses on one policy."""
+        if not setting.tuning.trial_count:
+            return _Choice({}, {})
+        if (unreported := _for_tuning(setting, policy)) not in self._choices:
+            self._choices[unreported] = self._tuned(unreported)
         return self._choices[unreported]
 
     def _single_runs(self, setting: Setting, policy: int) -> list[Setting]:
         """The setting of each run on one policy, with what tuning chose there."""
         seeds = setting.replicates.seeds_on(policy)
-        return [setting.with_choice(self._chosen(setting, policy)).alone(seed, policy) for seed in seeds]
+        return [setting.with_choice(self._choice(setting, policy).values).alone(seed, policy) for seed in seeds]
 
     def _result(self, setting: Setting) -> Result:
         singles = [each for policy in setting.replicates.policy_range for each in self._single_runs(setting, policy)]
         singles.sort(key=lambda each: each.replicates.first_seed)
-        chosen = [self._chosen(setting, each.replicates.first_policy) for each in singles]
-        return replace(Result.joined([self._runs[each] for each in singles]), chosen=chosen if any(chosen) else [])
+        choices = [
+            self._choice(setting, each.replicates.first_policy) for each in singles if setting.tuning.trial_count
+        ]
+        result = Result.joined([self._runs[each] for each in singles])
+        return replace(result, chosen=[each.values for each in choices], tunings=[each.record for each in choices])

@@ -9,7 +9,7 @@ from neural_td.config.presets import PRESETS
 from neural_td.config.tasks import TaskConfig
 from neural_td.digests import user_sources
 from neural_td.errors import StudyError
-from neural_td.methods.td import USUAL_FEATURES
+from neural_td.methods.costs import USUAL_FEATURES
 from neural_td.study.costs import Cost
 from neural_td.tasks.episodes import horizon
 from neural_td.user_code import named, was_given

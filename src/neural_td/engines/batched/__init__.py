@@ -26,6 +26,7 @@ def learner_bytes(network: Network, problem: Problem) -> int:
     states, transitions = (len(problem.held_out.states), len(problem.held_out.first)) if problem.held_out else (0, 0)
     weights = weight_count(network.input_dim, network.width, network.depth)
     floats = 4 * weights + 4 * min(states, STATES_AT_ONCE) * network.width
+    states *= 1 + len(problem.checkpoints) * bool(problem.held_out and problem.held_out.own_metrics)
     return 4 * floats + 8 * (2 * CHUNK + 2 * states + 8 * transitions + 2 * len(METRICS) * len(problem.checkpoints))
 
 
@@ -86,8 +87,11 @@ def _run_batch(learners: list[Learner], problem: Problem, data: DeviceData) -> I
         batch = Batch(learners, data)
         on_host = {name: tensor.cpu().numpy() for name, tensor in advance(batch, learners, problem).items()}
     offsets = [offset.cpu().numpy() for offset in batch.offsets]
+    values = on_host.pop("values", np.zeros((len(learners), 0, 0)))
     for index, learner in enumerate(learners):
         measurements = Measurements(learner, problem)
+        for checkpoint in np.flatnonzero(np.isfinite(values[index]).all(axis=1)).tolist():
+            measurements.record_own(checkpoint, values[index, checkpoint])
         for name, array in on_host.items():
             getattr(measurements, name)[:] = array[index]
         yield measurements.outcome([layer[index] for layer in offsets])

@@ -30,6 +30,7 @@ class DeviceData:
     """A problem's training and held-out data, as tensors on the device."""
 
     def __init__(self, problem: Problem, device: str) -> None:
+        self.keeps_values = bool(problem.held_out and problem.held_out.own_metrics)
         self.device, self.gamma, data, held_out = device, float(problem.gamma), problem.data, problem.held_out
         self.pairs = self.put(np.stack([data.states, data.next_states], axis=1, dtype=np.float32))
         self.rewards_and_discounts = self.put(np.stack([data.rewards, problem.discounts], axis=1), torch.float64)
@@ -120,10 +121,10 @@ class Batch:
         self.last_row.copy_(row)
         self.cursor.add_(1)
 
-    def _means(self) -> Tensor:
-        """Return the mean error terms on the held-out data, as `metrics.means` does, indexed [learner, term]."""
+    def _held_out_readings(self) -> dict[str, Tensor]:
+        """Return the mean error terms, as `metrics.means` does, and the `values` too if a user's metric needs them."""
         if self.data.held_out is None:
-            return self.squared_td_errors.new_full((len(self.alive), len(Terms._fields)), torch.nan)
+            return {"means": self.squared_td_errors.new_full((len(self.alive), len(Terms._fields)), torch.nan)}
         states, first, second, columns = self.data.held_out
         weights = [start + offset for start, offset in zip(self.starts, self.offsets, strict=True)]
         for deeper in weights[1:]:
@@ -135,7 +136,8 @@ class Batch:
             parts.append(torch.bmm(x, self.readout.mT)[:, :, 0] * self.gain)
         values = torch.cat(parts, dim=1).double()
         weighted = terms(values.index_select(1, first), values.index_select(1, second), self.data.gamma, *columns)
-        return torch.stack([each.sum(1) for each in weighted], dim=1)
+        means = {"means": torch.stack([each.sum(1) for each in weighted], dim=1)}
+        return means | {"values": values} if self.data.keeps_values else means
 
     def _gradient_difference(self) -> Tensor:
         """Return ‖∇V(s, θ) - ∇V(s, θ0)‖ at each learner's latest state.
@@ -153,7 +155,7 @@ class Batch:
         running_td_error = self.squared_td_errors / steps_done
         distance = torch.linalg.vector_norm(self._row_norms(), dim=(1, 2))
         return {
-            "means": torch.where(self.alive[:, None], self._means(), torch.nan),
+            **{name: torch.where(self.alive[:, None], x, torch.nan) for name, x in self._held_out_readings().items()},
             "running_td_error": torch.where(self.alive, running_td_error, torch.nan),
             "distance": torch.where(self.alive, distance.double(), torch.nan),
             "gradient_difference": torch.where(self.alive, self._gradient_difference().double(), torch.nan),

@@ -93,6 +93,8 @@ def run(learners: Iterable[Learner], problem: Problem) -> Iterator[Outcome]:
         "gamma": float(problem.gamma),
     }
     checkpoints = problem.checkpoints.astype(np.int64)
+    # The kernel computes the usual metrics itself. For a user's, it stops at each checkpoint and leaves its values.
+    shown = len(problem.held_out.states) if problem.held_out and problem.held_out.own_metrics else 0
     for learner in learners:
         network, ball = learner.network, learner.ball
         own = _network_arguments(network, shared["tiles"])
@@ -103,7 +105,7 @@ def run(learners: Iterable[Learner], problem: Problem) -> Iterator[Outcome]:
             "carry": np.zeros(3),
         }
         measurements = Measurements(learner, problem)
-        for steps, reached in problem.chunks():
+        for steps, reached in problem.chunks(at_checkpoints=bool(shown)):
             diverged = advance(
                 **shared,
                 **own,
@@ -119,5 +121,7 @@ def run(learners: Iterable[Learner], problem: Problem) -> Iterator[Outcome]:
             )
             if diverged:
                 break
+            if shown and reached.stop > reached.start:
+                measurements.record_own(reached.start, shared["predicted"][:shown].astype(np.float64))
         layers = _layers(own["weights"], network)
         yield measurements.outcome([layer[1].reshape(own["padded"], -1)[: network.width] for layer in layers])

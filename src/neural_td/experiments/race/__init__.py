@@ -1,11 +1,10 @@
 """Rank every arm in the long-run setting, on the same transitions and with the same number of tuning trials."""
 
-import math
 from collections.abc import Iterator
 from itertools import product
 
 from neural_td.config import StudyConfig
-from neural_td.study.cells import Cell, Source, long_setting, slug
+from neural_td.study.cells import Cell, Source, race_setting, slug
 from neural_td.study.experiment import Experiment
 
 # Where the check on Baird's star keeps its runs, in a study's folder.
@@ -18,12 +17,13 @@ def cells(study: StudyConfig) -> Iterator[Cell]:
     sizes, policies = study.race_sizes, len(study.policy_numbers)
     for (task, entry), (name, arm) in product(study.long_tasks.items(), study.all_arms.items()):
         arm = arm.model_copy(update={"tune": {"step_size": 2.0} | arm.tune})
-        setting = long_setting(study, task, arm, sizes, study.race.width)
-        setting = setting.changed(seeds=policies * sizes.seeds, log_every=math.ceil(sizes.steps / 10), timed=True)
+        setting = race_setting(study, task, arm).changed(timed=True)
         source, job = Source(task, entry.stochastic), f"race/{slug(task)}/{slug(name)}"
         yield Cell("race", "", source, name, setting, job)
+        # They share its tuning, which for the area under the curve depends on the checkpoints.
+        log_every = setting.objective.log_every if study.tuning_goal == "area" else sizes.steps
         for factor in _WRONG_BY:
-            wrong = setting.changed(step_factor=factor, seeds=policies, log_every=sizes.steps, timed=False)
+            wrong = setting.changed(step_factor=factor, seeds=policies, log_every=log_every, timed=False)
             yield Cell("race", f"step × {factor:g}", source, name, wrong, job)
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from neural_td.analysis.axes import log_axis, plain_ticks
+from neural_td.analysis.conditions import conditions
 from neural_td.analysis.drawing import Drawings
 from neural_td.analysis.panels import Panels, by_task, draw_series, facets
 from neural_td.analysis.results import ALL_TASKS, Results, where
@@ -45,6 +46,7 @@ def race(results: Results, table: pd.DataFrame) -> Figure:
         plain_ticks(ax.xaxis, 3 * ax.get_xlim()[1] / ax.get_xlim()[0] + 8)
     grid.set(yticks=range(len(order)), ylim=(len(order) - 0.5, -0.5))
     grid.axes[0, 0].set_yticklabels([styles[arm]["label"] for arm in order])
+    grid.figure.suptitle(conditions(study, as_race=True), fontsize="small", wrap=True)
     grid.figure.supxlabel(f"final {_SHARE}", fontsize="medium")
     return grid.finish("")
 
@@ -53,7 +55,9 @@ def _two_views(results: Results, left: pd.DataFrame, right: pd.DataFrame, **shar
     """Two tables side by side, with a row for each group of arms."""
     table = pd.concat([left.assign(side="left"), right.assign(side="right")])
     rows = [(_SHARE, {"arm": arms}) for arms in arm_groups(results.study)]
-    return Panels(results, table, facets("side", {"left": "", "right": ""}), rows, 0.55, **sharing)
+    grid = Panels(results, table, facets("side", {"left": "", "right": ""}), rows, 0.55, **sharing)
+    grid.figure.suptitle(conditions(results.study, as_race=True), fontsize="small", wrap=True)
+    return grid
 
 
 @FIGURES.add(

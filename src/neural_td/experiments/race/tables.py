@@ -3,7 +3,7 @@
 Errors are divided by that of the best constant prediction, so that tasks and policies can be averaged.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -15,10 +15,10 @@ from neural_td.analysis.evidence import Evidence, Tables
 from neural_td.analysis.results import ALL_TASKS, task_name
 from neural_td.analysis.runs import Finished
 from neural_td.analysis.statistics import pooled_columns, ratio_test, strata
-from neural_td.analysis.wording import interval, number
+from neural_td.analysis.wording import interval, listed, number
 from neural_td.config import StudyConfig
 from neural_td.core.arrays import Floats
-from neural_td.core.metrics import leading_error
+from neural_td.core.metrics import flat_or_one, leading_error
 from neural_td.experiments.race import STAR
 from neural_td.files import read_json
 from neural_td.tasks.truth import EXACT
@@ -34,11 +34,8 @@ def _by_task_and_arm(cells: list[Finished]) -> dict[tuple[str, str], list[Finish
 
 
 def _shares(cell: Finished, metric: str) -> Floats:
-    """A cell's errors ÷ the best constant prediction's, indexed [seed, checkpoint]. A diverged run's is infinite.
-
-    Where a constant makes no error, as on Baird's star, they stay in the task's units.
-    """
-    flat = np.where(cell.result.constant_errors[metric] > 1e-9, cell.result.constant_errors[metric], 1.0)[:, None]
+    """A cell's errors ÷ the best constant prediction's, indexed [seed, checkpoint]. A diverged run's is infinite."""
+    flat = flat_or_one(cell.result.constant_errors[metric])[:, None]
     return np.where(cell.diverged_by, np.inf, np.maximum(cell.curve(metric), 1e-300) / flat)
 
 
@@ -58,11 +55,16 @@ def _named(name: str, columns: dict[str, Any]) -> dict[str, Any]:
 
 
 def _tuned_to(cells: list[Finished]) -> str:
-    """The median choice of each tuned setting, with its range."""
+    """The median choice of each tuned number, with its range and how often it lay at the edge of what was tried."""
     chosen = pd.DataFrame(each for cell in cells for each in cell.result.chosen)
-    return "; ".join(
-        f"{key} {number(x.median())} ({number(x.min())} to {number(x.max())})" for key, x in chosen.items()
-    )
+    edges, parts = Counter(key for cell in cells for each in cell.at_edge for key in each), []
+    for key, values in chosen.items():
+        if values.dtype.kind in "if":
+            flag = f", at the edge in {edges[str(key)]} of {len(values)} runs" * bool(edges[str(key)])
+            parts.append(f"{key} {number(values.median())} ({number(values.min())} to {number(values.max())}{flag})")
+        else:
+            parts.append(f"{key} {listed(values.unique(), 'or')}")
+    return "; ".join(parts)
 
 
 def _ranking(runs: list[Finished], metric: str, baseline: str) -> Iterator[dict[str, Any]]:

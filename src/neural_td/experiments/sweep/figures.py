@@ -6,13 +6,16 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from neural_td.analysis.axes import diverged, log_axis, note
+from neural_td.analysis.conditions import conditions
 from neural_td.analysis.drawing import BARS, DIVERGED, FLAT, Drawings
 from neural_td.analysis.panels import Panels, by_task, draw_series, offsets
 from neural_td.analysis.results import Results, leading_error, where
 from neural_td.analysis.theme import FLAT_LINE, arm_groups, arm_styles
 from neural_td.analysis.wording import label
 from neural_td.config import StudyConfig
-from neural_td.experiments.sweep import variant_of, written
+from neural_td.config.arms import PAPER_ARMS
+from neural_td.experiments.sweep import tasks_of, variant_of, written
+from neural_td.study.cells import race_setting
 
 FIGURES = Drawings()
 
@@ -20,6 +23,10 @@ FIGURES = Drawings()
 def held(study: StudyConfig) -> dict[str, Any]:
     """The value of each key while another varies: the study's own if that is swept, else the middle one."""
     usual = study.model_dump() | dict(zip(("depth", "width"), study.focus, strict=True))
+    if study.sweeps_as_race:
+        usual |= race_setting(study, next(iter(study.long_tasks)), PAPER_ARMS["unprojected"]).flat() | {
+            "radius": study.radius
+        }
     usual |= {f"{name}.{key}": value for name, arm in study.own_arms.items() for key, value in arm.settings.items()}
     swept = {
         key: usual[key] if usual.get(key) in values else values[len(values) // 2] for key, values in study.sweep.items()
@@ -51,7 +58,7 @@ def sweep(results: Results, table: pd.DataFrame) -> Figure:
     )
     table = places.merge(where(table, metric=metric, **sizes))
     rows = [(label(metric), {"key": key, "arm": arms}) for key in study.sweep for arms in arm_groups(study)]
-    grid = Panels(results, table, by_task(results), rows, 0.8)
+    grid = Panels(results, table, by_task(results, tasks_of(study)), rows, 0.8)
     for ax, own, wanted in grid.panels:
         values = study.sweep[key := wanted["key"]]
         own = own.assign(x=own["place"] + 0.04 * offsets(own, "arm", styles))
@@ -67,6 +74,7 @@ def sweep(results: Results, table: pd.DataFrame) -> Figure:
         below = {"xycoords": ax.xaxis.label, "xytext": (0, -2), "textcoords": "offset points", "va": "top"}
         ax.annotate(f"at {others}", (0.5, 0), ha="center", fontsize="x-small", color="0.3", wrap=True, **below)
         note(ax, diverged(own))
+    grid.figure.suptitle(conditions(study, study.sweeps_as_race, study.sweep), fontsize="small", wrap=True)
     return grid.finish(
         [wanted["key"] for *_, wanted in grid.panels], *(styles[arm] for arm in study.all_arms), FLAT_LINE
     )

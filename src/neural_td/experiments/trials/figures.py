@@ -1,0 +1,47 @@
+"""The figure of each tuned arm's error against its step size."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from neural_td.analysis.axes import log_axis, log_x
+from neural_td.analysis.drawing import Drawings
+from neural_td.analysis.panels import Panels, by_task, draw_series, hollow
+from neural_td.analysis.results import Results, where
+from neural_td.analysis.theme import FLAT_LINE, arm_styles
+
+_HIGHEST = 5
+_RING = {"marker": "o", "markersize": 7, "markerfacecolor": "none", "linewidth": 0}
+_CROSS = {"marker": "x", "color": "0.3", "linewidth": 0}
+FIGURES = Drawings()
+
+
+@FIGURES.add(
+    "tuning_trials.csv",
+    "Error against step size, as tuning saw it",
+    "A line for each policy, through the lowest error that each step size gave with any of the other settings. Errors "
+    "are shares of the flat prediction's, on a seed and episodes that are not reported. A ring marks the choice, and a "
+    f"cross at the top a step that diverged or ended above {_HIGHEST}. A ring at the end of its line is at the edge of "
+    "what was tried. With a race, only its tuning is shown.",
+)
+def tuning_trials(results: Results, table: pd.DataFrame) -> Figure:
+    """Draw a panel for each tuned arm and task."""
+    table, styles = where(table, experiment="race") if results.study.race.enabled else table, arm_styles(results.study)
+    rows = [(styles[arm]["label"], {"arm": arm}) for arm in styles if arm in set(table["arm"])]
+    grid = Panels(results, table, by_task(results, table["task"].unique().tolist()), rows, 0.45)
+    for ax, own, _ in grid.panels:
+        best = own.groupby(["arm", "policy", "step_size"], as_index=False)["error"].min()
+        lost = ~(best["error"] <= _HIGHEST)
+        best = best.assign(error=best["error"].mask(lost), apart=best["policy"])
+        draw_series(ax, best, "step_size", "error", "arm", styles, "", linewidth=0.6, markersize=2)
+        rings = {arm: style | _RING for arm, style in styles.items()}
+        hollow(ax, where(own, chosen=True), "step_size", "error", "arm", rings, markersize=7, markerfacecolor="none")
+        ax.plot(best["step_size"][lost], [0.94] * lost.sum(), transform=ax.get_xaxis_transform(), **_CROSS)
+        ax.axhline(1, **FLAT_LINE)
+        log_axis(ax, [1, *best["error"]])
+        steps = np.unique(best["step_size"])
+        log_x(ax, [float(f"{step:.2g}") for step in steps[:: 1 + len(steps) // 4]])
+    goal = "mean error over the run" if results.study.tuning_goal == "area" else "final error"
+    grid.figure.suptitle(f"{goal} ÷ flat prediction's ({table['runs'].iloc[0]})", fontsize="small")
+    keys = _RING | {"color": "black", "label": "chosen"}, _CROSS | {"label": f"diverged, or above {_HIGHEST}"}
+    return grid.finish("step size", *keys, FLAT_LINE)

@@ -1,0 +1,309 @@
+"""Rules as a study's methods: their measurements, batches, networks, metrics, tuning and mistakes."""
+
+import subprocess
+import sys
+from typing import ClassVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import neural_td as ntd
+from neural_td import rules
+from neural_td.analysis.storage import read_table
+from neural_td.config import parse_config
+from neural_td.errors import DataWarning, StudyError
+from neural_td.experiments import catalog
+from neural_td.methods.rule import RuleMethod
+from neural_td.rules import engine, gpu_trial
+from neural_td.study import sharing
+
+TASK = {"problem": "linear_quadratic", "steps": 600, "log_every": 200, "path_steps": 2000, "held_out_steps": 200}
+SMALL = {"tasks": {"lq": TASK}, "widths": [16], "depths": [2], "seeds": 3, "radius": 2, "reference_width": 16}
+RACE = {"race": {"steps": 400, "width": 16, "path_steps": 500, "gamma": 0.9}, "short_runs": False, "policies": 2}
+ONE_OF_OURS = {"decaying": None, "unprojected": None}
+
+
+class Traced:
+    """TD(λ), which counts how often JAX traces it."""
+
+    traces: ClassVar[list] = []
+
+    def __init__(self, lam=0.0):
+        self.rule = rules.TD(lam)
+
+    def init(self, params):
+        return self.rule.init(params)
+
+    def update(self, value, params, memory, row):
+        self.traces.append(1)
+        return self.rule.update(value, params, memory, row)
+
+
+def worst(values, true_values, weights):
+    return np.abs(values - true_values).max()
+
+
+def rms(values, true_values, weights):
+    return np.sqrt(weights @ (values - true_values) ** 2)
+
+
+def curves_of(study, arm):
+    return study.curves.query("arm == @arm").select_dtypes(float).drop(columns="truth_error").to_numpy()
+
+
+@pytest.mark.parametrize("projection", ["ball", "neuron_ball"])
+def test_a_rule_has_every_curve_of_the_kernel(projection):
+    ball = {"projection": projection, "radius": 2 if projection == "ball" else 0.2}
+    study = ntd.compare({"kernel": ball, "rule": {"method": rules.TD} | ball}, **SMALL, metrics={"worst": worst})
+    np.testing.assert_allclose(curves_of(study, "rule"), curves_of(study, "kernel"), rtol=2e-3, atol=1e-5)
+    assert set(study.runs.query("arm == 'rule'")["engine"]) == {"jax"}
+    assert study.runs.query("arm == 'rule'")["distance_ratio"].min() > 0.8
+    assert study.compare("rule", "kernel", metric="running_td_error")["ratio"].item() == pytest.approx(1, abs=1e-3)
+
+
+def test_tuning_compiles_once():
+    def traces(**arm):
+        jax.clear_caches()
+        Traced.traces.clear()
+        ntd.compare({"mine": {"method": Traced, "projection": "ball"} | arm} | ONE_OF_OURS, **SMALL)
+        return len(Traced.traces)
+
+    assert traces(tune={"step_size": 2, "radius": 2, "lam": [0, 0.5, 0.9]}) == traces(settings={"lam": 0.5}) == 1
+
+
+def test_a_batch_gives_what_single_runs_do(monkeypatch):
+    """As on a GPU: seeds and tuning trials go together, and some of them diverge."""
+    arms, sizes, run = (
+        {"mine": {"method": "tdrc", "step_size": 0.5, "tune": {"step_size": 4, "beta": 2}}},
+        [],
+        engine.run,
+    )
+    alone = ntd.compare(arms | ONE_OF_OURS, **SMALL, tuning_trials=5)
+    monkeypatch.setattr(RuleMethod, "batches_on", lambda self, device: True)
+    monkeypatch.setattr(engine, "run", lambda recipe, runs, *rest: sizes.append(len(runs)) or run(recipe, runs, *rest))
+    together = ntd.compare(arms | ONE_OF_OURS, **SMALL, tuning_trials=5)
+    np.testing.assert_allclose(curves_of(together, "mine"), curves_of(alone, "mine"), rtol=1e-3)
+    assert sizes == [20, 3] and read_table(together._folder / "tables/tuning_trials.csv")["error"].isna().any()
+
+
+@pytest.mark.slow
+def test_the_batched_form_passes_the_trial_of_a_gpu_and_a_fault_fails_it(monkeypatch):
+    assert gpu_trial.trial("cpu").fault == ""
+    monkeypatch.setattr(gpu_trial, "TD", rules.ResidualGradient)
+    assert "misses the reference engine" in gpu_trial.trial("cpu").fault
+
+
+@pytest.mark.skipif(jax.default_backend() != "gpu", reason="JAX has no GPU")
+def test_the_trial_on_a_gpu():
+    assert gpu_trial.trial("cuda:0").fault == ""
+
+
+def quadratic(key, features, width, depth):
+    def value(params, state):
+        return state @ params["form"] @ state + params["level"]
+
+    return value, {"form": 0.01 * jax.random.normal(key, (features, features)), "level": 0.0}
+
+
+@pytest.mark.parametrize(("network", "step_size", "most"), [(quadratic, 0.3, 0.5), ("mlp", 0.01, 0.7)])
+def test_every_kind_of_rule_learns_on_another_network(network, step_size, most):
+    arms = {"n-step": {"method": "n_step"}, "returns": {"method": "monte_carlo"}, "traces": {"method": "td_lambda"}}
+    arms |= {"Adam": {"optimizer": "adam", "step_size": step_size / 3, "projection": "none"}, "decaying": None}
+    sizes = {"tasks": {"lq": TASK | {"steps": 10_000, "log_every": 10_000, "path_steps": 20_000}}, "seeds": 1}
+    steps = {"step_size": step_size, "step_schedule": "linear_decay", "center_values": True, "reward_scale": 0.2}
+    runs = ntd.compare(arms, **SMALL | sizes | steps | {"radius": 0.3}, network=network).runs.set_index("arm")
+    assert set(runs["engine"]) == {"jax"} and runs["distance"]["constant"] < 0.301 < runs["distance"]["unprojected"]
+    assert runs["value_error"].drop("constant").max() < most * 10  # the values' spread is about 10
+
+
+def test_the_spiral_as_a_study():
+    task = {"problem": "spiral", "steps": 100_000, "log_every": 20_000, "path_steps": 200_000}
+    study = ntd.compare({}, tasks={"spiral": task}, network="spiral", step_size=0.001, radius=5, seeds=2)
+    runs = study.runs.set_index("arm")
+    assert set(runs["status"]["unprojected"]) == {"diverged"}
+    assert runs["value_error"]["constant"].tolist() == pytest.approx([np.exp(5 / 20) / 2**0.5] * 2, rel=0.01)
+
+
+@pytest.mark.parametrize("engine_name", ["numba", "torch", "reference"])
+def test_an_own_metric_is_measured_for_every_kind_of_method(engine_name):
+    arms = {"rule": {"method": "capped"}, "class": {"method": "lstd"}, "lost": {"projection": "none", "step_size": 1e4}}
+    study = ntd.compare(
+        arms, **SMALL | {"seeds": 2}, metrics={"rms": rms}, engine=engine_name, reward_scale=0.3, center_values=True
+    )
+    np.testing.assert_allclose(study.curves["rms"], study.curves["value_error"], rtol=1e-5)
+    own, ours = (study.compare("rule", metric=each)["ratio"].item() for each in ("rms", "value_error"))
+    assert own == pytest.approx(ours, rel=1e-5) and study.runs["rms"].isna().sum() == 2
+
+
+def test_regression_on_returns_is_the_best_linear_fit_to_the_true_values():
+    task = {"problem": "walk", "settings": {"features": "dependent"}, "steps": 200_000, "log_every": 200_000}
+    task["path_steps"] = 400_000
+    settings = {"network": "linear", "gamma": 0.99, "seeds": 1, "step_size": 0.002, "step_schedule": "linear_decay"}
+    study = ntd.compare(
+        {"returns": {"method": "monte_carlo"}, "constant": None, "unprojected": None}, tasks={"walk": task}, **settings
+    )
+    data, errors = study.data("walk"), study.runs.set_index("arm")["value_error"]
+    roots = np.sqrt(data.weights)
+    least = np.sqrt(np.linalg.lstsq(roots[:, None] * data.held_out.states, roots * data.true_values)[1].item())
+    assert errors["returns"] == pytest.approx(least, rel=0.05)
+
+
+class OldTraces:
+    def __init__(self, network, gamma, step_size, rng, lam):
+        self.weights, self.trace, self.gamma, self.lam = np.zeros(network.input_dim), 0, gamma, lam
+
+    def learn(self, rows):
+        for i, state in enumerate(rows.states):
+            self.trace = self.trace + state
+            td_error = rows.rewards[i] + (self.gamma * rows.next_states[i] - state) @ self.weights
+            self.weights += 0.1 * rows.step_sizes[i] * td_error * self.trace
+            self.trace = self.trace * self.gamma * self.lam * (not rows.ends[i])
+
+    def value(self, states):
+        return states @ self.weights
+
+
+def test_a_method_with_traces_gets_paths_in_a_race():
+    arms = {
+        "rule": {"method": Traced, "tune": {"lam": [0, 0.9]}},
+        "class": {"method": OldTraces, "settings": {"lam": 0.9}},
+    }
+    arms |= {"shipped": {"method": "td_lambda"}, "no traces": {"method": Traced}} | ONE_OF_OURS
+    runs = ntd.compare(arms, **SMALL | RACE, tuning_trials=2).runs
+    assert set(runs.query("sampling == 'markov'")["arm"]) == {"rule", "class", "shipped"}
+    with pytest.warns(DataWarning, match="asked: its traces do nothing under `sampling: iid`"):
+        ntd.compare({"asked": {"method": OldTraces, "settings": {"lam": 0.9}, "sampling": "iid"}}, **SMALL)
+
+
+def test_a_race_tunes_for_the_area_flags_an_edge_and_a_sweep_can_share_its_setting():
+    arms = {"grid": {"projection": "none", "tune": {"step_size": [0.001, 0.003, 0.01]}}} | ONE_OF_OURS
+    race = RACE | {"race": RACE["race"] | {"log_every": 100}}
+    study = ntd.compare(arms, **SMALL | race, tuning_goal="area", sweep={"step_size": [0.01, 1]}, sweep_setting="race")
+    raced = study.runs.query("experiment == 'race' and variant == '' and arm == 'grid'")
+    assert set(raced["step_size"]) == {0.01} and set(raced["at_edge"]) == {"step_size"}
+    assert sorted(set(study.curves["step"])) == [0, 100, 200, 300, 400]
+    swept = study.runs.query("variant == 'step_size 0.01' and arm == 'grid'")
+    assert swept["value_error"].tolist() == raced["value_error"].tolist()
+    trials = read_table(study._folder / "tables/tuning_trials.csv")
+    assert trials.groupby(["arm", "policy"]).size().to_dict() == {
+        (a, p): n for a, n in {"constant": 10, "grid": 3}.items() for p in (0, 1)
+    }
+    final = ntd.compare(arms, **SMALL | race)
+    others = read_table(final._folder / "tables/tuning_trials.csv").merge(trials, on=["arm", "policy", "step_size"])
+    assert (others["error_x"] != others["error_y"]).all()
+
+
+@pytest.mark.parametrize("sizes", [{"policies": 2, "seeds": 5}, {"policies": 1}, RACE])
+def test_jobs_that_are_shared_out_give_the_same_runs(sizes, monkeypatch):
+    arms = {"slow": {"method": "n_step", "tune": sizes["policies"] > 1}} | ONE_OF_OURS
+    whole = ntd.compare(arms, **SMALL | sizes)
+    monkeypatch.setattr(sharing, "LONGEST_WHOLE_SECONDS", 0)
+    parted = ntd.compare(arms, **SMALL | sizes)
+    assert parted.curves.equals(whole.curves) and parted.runs.equals(whole.runs)
+    assert sum("~part" in job for job in parted._plan.jobs) == (2 if sizes["policies"] > 1 else 3)
+
+
+def test_a_users_race_has_a_job_for_each_policy():
+    study = parse_config(
+        {
+            "study": "s",
+            "tasks": ["acrobot"],
+            "race": True,
+            "short_runs": False,
+            "theory": False,
+            "robustness": False,
+            "arms": {"mine": {"method": "a:B"}},
+        }
+    )
+    assert [job.policies for job in catalog.plan_of(study).jobs.values() if job.arms == {"mine"}] == [
+        [n] for n in range(5)
+    ]
+
+
+def rule_with(update, init=lambda self, params: None):
+    return type("Mine", (), {"init": init, "update": update})
+
+
+@pytest.mark.parametrize(
+    ("update", "words"),
+    [
+        (lambda s, v, p, m, row: (p, m) if row.end else (p, m), "Use jnp.where"),  # noqa: RUF034
+        (lambda s, v, p, m, row: (p, np.sqrt(row.reward)), "Use jax.numpy in its place"),
+        (lambda s, v, p, m, row: (p, float(row.reward)), "as float() and `math` do"),
+        (lambda s, v, p, m, row: (p, row.state), "changed the form of memory, from None to float32[5]. Let `init`"),
+        (lambda s, v, p, m, row: ([x[0] for x in p], m), "changed the form of params"),
+        (lambda s, v, p, m, row: p, "must return two things"),
+        (lambda s, v, p, m, row: (p, row.rewards), "AttributeError"),
+    ],
+)
+def test_a_mistake_names_the_line_and_what_to_do(update, words):
+    with pytest.raises(StudyError) as error:
+        ntd.compare({"mine": rule_with(update)}, **SMALL)
+    assert words in str(error.value) and f"test_in_studies.py, line {update.__code__.co_firstlineno}" in str(
+        error.value
+    )
+
+
+def test_a_rule_that_ignores_the_ratios_is_named():
+    def update(self, value, params, memory, row):
+        return rules.TD().update(value, params, memory, row._replace(ratio=1.0))
+
+    task = {"lq": TASK | {"settings": {"off_policy": True}}}
+    with pytest.warns(DataWarning, match="careless never reads"):
+        runs = ntd.compare({"careless": rule_with(update), "careful": rules.TD}, **SMALL | {"tasks": task}).runs
+    assert set(runs.query("ignored_ratios")["arm"]) == {"careless"}
+
+
+@pytest.mark.parametrize(
+    ("config", "words"),
+    [
+        ({"network": lambda key, *sizes: jnp.zeros(3)}, "must return two things"),
+        ({"network": lambda key, *sizes: (lambda p, s: p * s, 1.0)}, "must be one number, but has the shape (5,)"),
+        ({"network": "spiral"}, "takes the 3 features"),
+        ({"network": "mpl"}, "did you mean 'mlp'"),
+        ({"network": "mlp", "arms": {"a": {"method": "l2"}}}, "l2 is no rule, and cannot run on mlp"),
+        ({"metrics": {"gap": lambda a, b, w: a - b}}, "gave an array of shape (200,)"),
+        ({"metrics": {"gap": lambda a, b, w: -1.0}}, "of at least 0"),
+        ({"metrics": {"seed": worst}}, "a column of that name"),
+        ({"arms": {"a": {"method": OldTraces, "settings": {"lam": 0}, "projection": "ball"}}}, "has no ball"),
+        ({"arms": {"a": {"method": "lstd", "optimizer": "adam"}}}, "lstd is no rule"),
+        (
+            {"arms": {"a": {"method": "td_lambda", "tune": {"lam": [0.5, 1.6]}}}},
+            "tune.lam: must be a number of at least",
+        ),
+        ({"arms": {"a": {"tune": [0.1, 1]}}}, "For a grid of step sizes"),
+        ({"arms": {"a": {"tune": {"step_size": {"low": 2, "high": 1}}}}}, "needs low below high"),
+        ({"arms": {"a": {"tune": {"step_size": {"hihg": 1}}}}}, "did you mean 'high'"),
+    ],
+)
+def test_bad_input_is_refused(config, words):
+    with pytest.raises(StudyError) as error:
+        ntd.compare(**{"arms": {}} | SMALL | config)
+    assert words in str(error.value)
+
+
+def test_no_metric_can_take_the_name_of_a_column():
+    study = ntd.compare({}, **SMALL, sweep={"radius": [1], "reference_width": [2]})
+    for name in {*study.runs, *study.curves}:
+        with pytest.raises(StudyError, match="a column of that name"):
+            parse_config({"study": "s", "metrics": {name: "a:b"}})
+
+
+@pytest.mark.slow
+def test_without_jax_the_papers_method_runs_and_a_rule_says_what_to_install():
+    code = f"""
+import sys
+sys.modules["jax"] = None
+import neural_td as ntd
+ntd.compare({{}}, **{SMALL})
+attempts = ({{"arms": {{"a": {{"method": name}}}}}} for name in ("tdrc", "neural_td.rules:TD"))
+for config in (*attempts, {{"arms": {{}}, "network": "mlp"}}):
+    try:
+        ntd.compare(**{SMALL} | config)
+    except Exception as error:
+        print(error)
+"""
+    lines = subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()
+    assert len(lines) == 3 and all(line.endswith("pip install 'neural-td[jax]'") for line in lines)
