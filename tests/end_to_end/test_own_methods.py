@@ -158,11 +158,11 @@ def test_the_page_on_methods_as_it_is_printed(project, monkeypatch):
     (project.folder / "my_method.py").write_text(method)
     (project.folder / "mine.yaml").write_text(config)
     project.call([BIN / "neural-td", "run", "--cores", "2", "--configfile", "mine.yaml"])
-    assert "mine" in (project.results("mine") / "tables/comparison.tex").read_text()
+    assert "mine" in (project.results("mine") / "tables/race.tex").read_text()
     monkeypatch.chdir(project.folder)
     monkeypatch.syspath_prepend(project.folder)
     exec("\n".join(notebook), names := {})
-    assert np.isfinite(names["result"].compare("strong")["ratio"]).all()
+    assert np.isfinite(names["result"].compare("tight")["ratio"]).all()
 
 
 def test_a_race_alone_with_one_arm_and_a_sweep(project):
@@ -173,3 +173,45 @@ def test_a_race_alone_with_one_arm_and_a_sweep(project):
     assert "In the race unprojected ends lowest" in printed and "The sweep has 4 points." in printed
     shutil.copytree(project.results("alone"), project.results("copy"), symlinks=True)
     assert "identical" in project.call([BIN / "neural-td", "verify", "results/alone", "results/copy"])
+
+
+RULE = """
+import jax
+
+class Mine:
+    def init(self, params):
+        return None
+
+    def update(self, value, params, memory, row):
+        here, gradient = jax.value_and_grad(value)(params, row.state)
+        error = row.reward + row.discount * value(params, row.next_state) - here
+        if error > 1:
+            error = 1.0
+        return jax.tree.map(lambda w, g: w + row.step_size * error * g, params, gradient), memory
+"""
+
+
+def test_a_rule_network_and_metric_of_ones_own(project):
+    """A mistake stops the run before any job. Once it is mended, an edit to the metric reruns the TD jobs."""
+    source = RULE + (ROOT / "examples/my_rule.py").read_text().partition("import jax\n")[2].replace("Any", "object")
+    (own := project.folder / "own_rule.py").write_text(source)
+    config = {"study": "rule", "tasks": ["linear_quadratic"], "short_runs": False, "policies": 1, "tuning_trials": 3}
+    config |= {
+        "network": "own_rule:squares",
+        "metrics": {"worst": "own_rule:worst"},
+        "race": {"width": 8, "steps": 300},
+    }
+    config |= {"arms": {"mine": {"method": "own_rule:Mine"}, "decaying": None, "unprojected": None}}
+    (project.folder / "rule.yaml").write_text(json.dumps(config))
+    command = [BIN / "neural-td", "run", "--cores", "2", "--configfile", "rule.yaml"]
+    printed = project.call(command, fails=True)
+    assert "own_rule.py, line 11, in update: if error > 1:" in printed and "jnp.where" in printed
+    assert not list(project.results("rule").glob("*/*.json"))
+    own.write_text(source := source.replace("if error > 1:", "if False:"))
+    project.call(command)
+    before = pd.read_parquet(project.results("rule") / "tables/runs.parquet")
+    assert {"metrics.pdf", "tuning_trials.pdf"} <= {path.name for path in project.results("rule").glob("figures/*")}
+    own.write_text(source.replace("return abs(", "return 2 * abs("))
+    project.call(command)
+    after = pd.read_parquet(project.results("rule") / "tables/runs.parquet")
+    assert after["worst"].tolist() == pytest.approx((2 * before["worst"]).tolist(), nan_ok=True)

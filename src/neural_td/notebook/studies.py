@@ -157,9 +157,8 @@ class Study:
                 _check_known(column, wanted, runs[column])
                 runs = where(runs, **{column: wanted})
         run = config.all_tasks[task].model_dump(include={"held_out_steps"}) | runs.iloc[0].dropna().to_dict()
-        objective = {each.name: run[each.name] for each in fields(Objective) if each.name in run} | {
-            "metrics": Options()
-        }
+        objective = {each.name: run[each.name] for each in fields(Objective) if each.name in run}
+        objective["metrics"] = Options()
         objective["path_steps"] = int(run.get("path_steps", 0)) or None
         _check_known("policy", policy := config.first_policy if policy is None else policy, config.policy_numbers)
         name = Source(task, run["stochastic"]).trajectories(policy)
