@@ -1,6 +1,7 @@
 """The report's sections as HTML. Every number and verdict in them is read from what the study recorded."""
 
 import json
+import math
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import pandas as pd
 from neural_td.analysis import wording
 from neural_td.analysis.results import ALL_TASKS, ERRORS, Results, flat_tasks, leading_error, where
 from neural_td.experiments import parts
-from neural_td.experiments.scales.quantities import exponent
+from neural_td.experiments.scales.quantities import counted_tasks, exponent
 from neural_td.report import answer, arm_summary, findings
 from neural_td.report.downloads import csv_link, file_link
 from neural_td.report.pages import templates
@@ -41,12 +42,14 @@ class Report:
             study=results.study,
             table=results.table,
             where=where,
+            log=math.log,
             answer=answer,
             arm_summary=arm_summary,
             findings=findings,
             leading_error=leading_error,
             flat_tasks=flat_tasks,
             exponent=exponent,
+            counted_tasks=counted_tasks,
             claims=self._numbered_claims(),
             figure_file=self._figure_file,
             table_file=lambda name: file_link((results.folder / "tables" / name).read_bytes(), "text/plain"),

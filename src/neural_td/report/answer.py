@@ -5,6 +5,7 @@ from typing import Any
 
 from neural_td.analysis.results import ERRORS, Results
 from neural_td.analysis.wording import listed, number, percent
+from neural_td.experiments.scales.quantities import counted_tasks
 from neural_td.report import arm_summary
 from neural_td.report.arm_summary import times
 from neural_td.report.findings import comparison
@@ -101,10 +102,14 @@ def on_scales(results: Results) -> list[str]:
     if claims["estimate"].isna().any():
         return []
     ntk, literal = (_ENOUGH[verdict] for verdict in claims["verdict"])
+    tasks = [listed(map(results.name, counted_tasks(results, scaling))) for scaling in ("ntk", "literal")]
+    where = (
+        f"on {tasks[0]}" if tasks[0] == tasks[1] else f"on {tasks[0]} for the first, and on {tasks[1]} for the second"
+    )
     powers = (f"{number(x.estimate, 2)} ({number(x.ci_low, 2)} to {number(x.ci_high, 2)})" for x in claims.itertuples())
     return [
         f"A constant radius {ntk} for the network of Appendix B.2, and {literal} for that of Theorem 3.1: the radius "
-        f"that they need goes as the width to the powers {listed(powers)}."
+        f"that they need goes as the width to the powers {listed(powers)}, {where}."
     ]
 
 

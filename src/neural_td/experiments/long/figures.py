@@ -35,7 +35,7 @@ def _draw_needed(ax: Axes, needs: pd.DataFrame, widths: list[int], keys: Styles)
         shown += list(radii)
     draw_series(ax, at_widths(needs, widths), "x", "needed_radius", "scaling", SCALE_STYLES)
     log_axis(ax, shown)
-    note(ax, "not learned at every width" if needs["needed_radius"].isna().any() else "")
+    note(ax, "no point where a\nseed barely learns" if needs["needed_radius"].isna().any() else "")
     width_axis(ax, widths, infinite=True)
 
 

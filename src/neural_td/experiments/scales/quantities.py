@@ -15,3 +15,9 @@ def exponent(results: Results, scaling: str) -> Interval | None:
     """The exponent p in `needed radius ∝ m^p` over all tasks, or None if none was learned at every width."""
     rows = results.table("long_scale_ratios.csv", task=ALL_TASKS, scaling=scaling, quantity=GROWTH)
     return None if rows.empty else Interval(*map(math.log2, interval_of(rows, "ratio")))
+
+
+def counted_tasks(results: Results, scaling: str) -> list[str]:
+    """The tasks that this exponent is over: those on which every seed found its needed radii."""
+    rows = results.table("long_scale_ratios.csv", scaling=scaling, quantity=GROWTH, learned=True)
+    return [task for task in results.study.long_tasks if task in set(rows["task"])]

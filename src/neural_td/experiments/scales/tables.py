@@ -48,6 +48,16 @@ def _exponents(ratios: pd.DataFrame) -> pd.DataFrame:
     return growth.apply(np.log2).set_axis(["exponent", "exponent_low", "exponent_high"], axis=1)
 
 
+def _where_found(by_seed: pd.DataFrame) -> pd.DataFrame:
+    """Each task's number of seeds that have a needed radius at every finite width, and the mean exponent of those.
+
+    A task lacks an exponent of its own once one seed does. This shows whether leaving it out hides another answer.
+    """
+    needed = by_seed.pivot(index=["task", "seed"], columns="width", values="needed")
+    exponents = radius_growth(needed).iloc[:, 0].map(np.log2).groupby("task")
+    return pd.DataFrame({"seeds_found": exponents.count(), "exponent_where_found": exponents.mean()})
+
+
 def tables(evidence: Evidence) -> Tables:
     by_scale = {"ntk": long_runs(evidence, "long"), "literal": long_runs(evidence, "scales")}
     ntk, tasks = where(by_scale["ntk"], variant="", arm="unprojected"), evidence.study.long_tasks
@@ -59,7 +69,7 @@ def tables(evidence: Evidence) -> Tables:
         at_constant_step = ratios_table(by_seed, where(runs, variant=CONSTANT_STEP), _time_average, tasks)
         ratios = pd.concat([ratios_table(by_seed, by_seed, _ratios, tasks), at_constant_step])
         cells = [own for _, own in by_seed.groupby(["task", "width"], sort=False)]
-        table = radius_table(by_seed).join(_exponents(ratios), on="task")
+        table = radius_table(by_seed).join(_exponents(ratios).join(_where_found(by_seed)), on="task")
         table["diverged"] = [(own["status"] == "diverged").sum() for own in cells]
         table["steps_at_edge"] = [steps_at_edge(own, evidence.design) for own in cells]
         for each, parts in ((table, radii), (ratios, all_ratios)):
