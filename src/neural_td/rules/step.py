@@ -79,7 +79,7 @@ def project(params: Any, start: Any, kind: type[Projection] | None, radius: Any)
         offset = leaf - first
         rows: dict[str, Any] = {"axis": -1, "keepdims": True} if kind is NeuronBall and leaf.ndim else {}
         norm = whole if kind is Ball else jnp.sqrt(jnp.sum(offset**2, **rows))
-        return leaf - offset * jnp.where(norm > radius, 1 - radius / norm, 0)
+        return first + offset * jnp.where(norm > radius, radius / norm, 1)
 
     return jax.tree.map(held, params, start)
 
