@@ -7,7 +7,7 @@ from pathlib import Path
 from neural_td.files import file_digest, read_json, write_json
 from neural_td.pipeline.records import PROVENANCE
 
-LIMIT = 15_000_000
+LIMIT = 17_000_000
 source, target = map(Path, sys.argv[1:])
 provenance = read_json(source / PROVENANCE)
 artifacts = provenance["artifacts"]

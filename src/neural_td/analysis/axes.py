@@ -50,6 +50,9 @@ def width_axis(ax: Axes, widths: Sequence[int], infinite: bool) -> None:
     ax.set_xlim(min(widths) / 1.25, max(widths) * 1.25 * (BEYOND if infinite else 1))
     if infinite:
         mark_infinity(ax, max(widths))
+    if len(widths) > 4:  # their labels would touch
+        labels = [each.get_text() for each in ax.get_xticklabels()]
+        ax.set_xticklabels(["" if place % 2 and place < len(widths) else text for place, text in enumerate(labels)])
 
 
 def error_axis(ax: Axes, means: pd.Series, final: pd.DataFrame) -> str:

@@ -71,7 +71,12 @@ def sentence(text: str) -> str:
 
 def plainly(variant: str) -> str:
     """Replace the symbols in a variation's name with words, for readers who have not met them yet."""
-    words = {"ω": "radius", "γ": "discount", "1/√T": "1/√(steps)", "output scale literal": "the paper’s §2.4 scale"}
+    words = {
+        "ω": "radius",
+        "γ": "discount",
+        "1/√T": "1/√(steps)",
+        "output scale literal": "the §2.4 scale at the same step",
+    }
     for symbol, word in words.items():
         variant = variant.replace(symbol, word)
     return variant

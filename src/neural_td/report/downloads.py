@@ -17,4 +17,6 @@ def csv_link(table: pd.DataFrame) -> str:
     The byte-order mark makes spreadsheets read the symbols as UTF-8.
     """
     filled = table.dropna(axis="columns", how="all")
-    return "data:text/csv;charset=utf-8," + quote("\ufeff" + filled.to_csv(index=False, float_format="%.6g"), safe=",")
+    return "data:text/csv;charset=utf-8," + quote(
+        "\ufeff" + filled.to_csv(index=False, float_format="%.6g"), safe=",():"
+    )

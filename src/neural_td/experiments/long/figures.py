@@ -27,6 +27,7 @@ def _draw_needed(ax: Axes, needs: pd.DataFrame, widths: list[int], keys: Styles)
     """Draw one task's needed radii at each scale, beside a constant radius, a decaying one and a growing one."""
     narrowest = where(needs, width=widths[0]).set_index("scaling")["needed_radius"]
     growth, shown = (np.array(widths) / widths[0]) ** 0.5, list(needs["needed_radius"])
+    missing = bool(needs["needed_radius"].isna().any())
     ax.axhline(narrowest["ntk"], **keys["constant"])
     lines = [(narrowest["ntk"] / growth, keys["decaying"])]
     lines += [(narrowest["literal"] * growth, _GROWING)] if "literal" in narrowest else []
@@ -34,8 +35,8 @@ def _draw_needed(ax: Axes, needs: pd.DataFrame, widths: list[int], keys: Styles)
         ax.plot(widths, radii, **style)
         shown += list(radii)
     draw_series(ax, at_widths(needs, widths), "x", "needed_radius", "scaling", SCALE_STYLES)
-    log_axis(ax, shown)
-    note(ax, "no point where a\nseed barely learns" if needs["needed_radius"].isna().any() else "")
+    log_axis(ax, [*shown, *needs["needed_radius"] / 4, *needs["needed_radius"] * 4] if missing else shown)
+    note(ax, "no point where a\nseed barely learns" * missing)
     width_axis(ax, widths, infinite=True)
 
 
