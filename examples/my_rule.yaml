@@ -14,7 +14,7 @@ race: {width: 32, gamma: 0.9, steps: 20000}
 
 arms:
   clipped: {method: "examples.my_rule:ClippedTD", tune: {limit: [0.3, 1, 3]}}
-  TDRC: {method: tdrc}
+  TDRC: {method: tdrc, tune: {beta: [0.01, 0.1, 1]}}
   TD(λ): {method: td_lambda, tune: {lam: 2}}
   constant: {tune: {radius: 2}}
   decaying: null

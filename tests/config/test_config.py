@@ -59,7 +59,7 @@ def from_file(tmp_path, text):
         ({"arms": dict.fromkeys(["constant", "decaying", "unprojected"])}, "arms: drops every arm"),
         ({"arms": {"constant": None}, "baseline": "constant"}, "baseline: is none of the study's arms"),
         ({"arms": {"a": {"method": "mine.py:A"}}}, "arms.a.method: must be module:Class"),
-        ({"arms": {"a": {"method": "l2", "radius": 3}}}, "arms.a.radius: a method has no ball"),
+        ({"arms": {"a": {"method": "l2", "radius": 3}}}, "arms.a.radius: l2 has no ball"),
         ({"arms": {"a": {"method": "l2", "settings": {"pul": 3}}}}, "arms.a.settings.pul: .*'pull'"),
         ({"arms": {"a": {"method": "n_step", "settings": {"n": 2.5}}}}, "arms.a.settings.n: must be a whole"),
         (
@@ -85,7 +85,7 @@ def test_a_bad_config_is_refused_in_a_line_that_names_the_key(given, line):
 
 
 def test_the_shipped_config_is_the_defaults_and_the_papers_grid():
-    assert plan().study == parse_config({"study": "paper", "long_runs": True})
+    assert plan().study == parse_config({"study": "paper", "long_runs": {"linear_quadratic": 40}})
     main = [cell for cell in plan().cells if cell.experiment == "main"]
     assert (len(main), len({cell.job for cell in main})) == (72, 66)
     decaying = {cell.setting.network.width: cell.setting.algorithm.radius for cell in main if cell.arm == "decaying"}

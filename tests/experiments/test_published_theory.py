@@ -72,6 +72,11 @@ def noise(power):
     return on_chains("noise", [*rows(in_step | updates, floor=floor), *rows(in_gamma | updates, per_reward=floor)])
 
 
+def test_the_floors_slope_in_the_horizon():
+    fit = noise(1).table("theory_fits.csv", fit="noise_in_horizon", series="slow chain, iid")
+    assert fit["estimate"].item() == pytest.approx(1)
+
+
 def floor(power):
     quantities = {
         "epsilon": lambda wobble, reach: reach - 1,
@@ -108,7 +113,7 @@ CASES = {
     "iid": (rate, -0.5, -0.5, 0),
     "markov": (rate, -0.5, -0.5, 0),
     "mean_path": (rate, -0.5, -0.5, 0),
-    **dict.fromkeys(["noise_iid", "noise_markov", "noise_discount"], (noise, 1, 1, 0)),
+    **dict.fromkeys(["noise_iid", "noise_markov"], (noise, 1, 1, 0)),
     "mixing": (mixing, 0.9, 0.9, 0),
     "epsilon": (floor, 2, 2, 0.2),
     "gradient": (width, 0.1, 0.1, 0.5),

@@ -69,11 +69,6 @@ class TinyBall(Sizes):
         return super().learn(chain, net, steps, step_size, Ball(ball.radius / 1e5), **options)
 
 
-class GrowingStep(Sizes):
-    def settled_error(self, chain, net, steps, step_size, *others):
-        return super().settled_error(chain, net, steps, step_size * (0.05 / (1 - chain.gamma)) ** 2, *others)
-
-
 class OneBall(Sizes):
     def learn(self, *arguments, **options):
         return super().learn(*arguments, Ball(4.0), **options)
@@ -82,7 +77,7 @@ class OneBall(Sizes):
 IDENTITIES = Trial("identities", {})
 RATE = Trial("rate", {"width": 16}, replace(SMALL, gamma=0.5, horizons=[300, 1000, 3000]))
 MIXING = Trial("mixing", {"laziness": [0.0, 0.7, 0.9], "length": 10})
-NOISE = Trial("noise", {"step_sizes": [0.03, 0.3], "gammas": [0.8, 0.95], "length": 0.1})
+NOISE = Trial("noise", {"step_sizes": [0.03, 0.3], "gammas": [], "length": 0.1})
 FLOOR = Trial("floor", {"steps": 600, "reaches": [1.2, 1.8]}, replace(SMALL, states=20), seeds=8)
 WIDTH = Trial("width", {"path_steps": 20}, replace(SMALL, states=10, widths=[16, 64, 256]), seeds=8)
 SINGLE_LAYER = Trial("single_layer", {}, replace(SMALL, states=20))
@@ -132,7 +127,6 @@ CASES = [
     (("iid", "markov", "mean_path"), RATE, "supported", with_design(radius=0.5)),
     (("mixing",), MIXING, "supported", with_design(radius=100.0)),
     (("noise_iid", "noise_markov"), NOISE, "supported", with_sizes(TinyBall)),
-    (("noise_discount",), NOISE, "supported", with_sizes(GrowingStep)),
     (("epsilon",), FLOOR, "supported", with_sizes(SmallBall)),
     (("gradient", "hessian"), WIDTH, "supported", large_output),
     (("drift", "nonlinear_part"), WIDTH, "supported", far_teacher),

@@ -21,6 +21,7 @@ from neural_td.experiments.race import star
 from neural_td.methods import SHIPPED
 from neural_td.methods.adam import Adam
 from neural_td.methods.average import Average
+from neural_td.methods.interface import measures
 from neural_td.methods.lstd import Lstd
 from neural_td.methods.n_step import n_step_transitions
 from neural_td.pipeline.artifacts import Design
@@ -206,7 +207,9 @@ def test_each_method_measures_just_what_it_says(name):
     curves = run(method=name).curves
     found = {metric for metric in METRICS if np.isfinite(curves[metric][:, -1]).all()}
     assert found | {"distance_ratio"} == {
-        metric for metric in METRICS if SHIPPED[name].measures(metric) and not METRICS[metric].needs_projection
+        metric
+        for metric in METRICS
+        if measures(SHIPPED[name].place("numba", "cpu")[0], metric) and not METRICS[metric].needs_projection
     } | {"distance_ratio"}
 
 

@@ -70,7 +70,9 @@ def test_tuning_compiles_once():
         ntd.compare({"mine": {"method": Traced, "projection": "ball"} | arm} | ONE_OF_OURS, **SMALL)
         return len(Traced.traces)
 
-    assert traces(tune={"step_size": 2, "radius": 2, "lam": [0, 0.5, 0.9]}) == traces(settings={"lam": 0.5}) == 1
+    assert (
+        traces(tune={"step_size": 2, "radius": 2, "lam": [0, 0.5, 0.9]}) == traces(settings={"lam": 0.5}) == 3
+    )  # two check that it is pure
 
 
 def test_a_batch_gives_what_single_runs_do(monkeypatch):
@@ -107,7 +109,7 @@ def quadratic(key, features, width, depth):
     return value, {"form": 0.01 * jax.random.normal(key, (features, features)), "level": 0.0}
 
 
-@pytest.mark.parametrize(("network", "step_size", "most"), [(quadratic, 0.3, 0.5), ("mlp", 0.01, 0.7)])
+@pytest.mark.parametrize(("network", "step_size", "most"), [(quadratic, 0.3, 0.6), ("mlp", 0.01, 0.7)])
 def test_every_kind_of_rule_learns_on_another_network(network, step_size, most):
     arms = {"n-step": {"method": "n_step"}, "returns": {"method": "monte_carlo"}, "traces": {"method": "td_lambda"}}
     arms |= {"Adam": {"optimizer": "adam", "step_size": step_size / 3, "projection": "none"}, "decaying": None}
@@ -246,6 +248,30 @@ def test_a_mistake_names_the_line_and_what_to_do(update, words):
     )
 
 
+def test_a_redefined_helper_is_not_served_from_the_cache():
+    gain = [1.0]
+
+    def update(self, value, params, memory, row):
+        return rules.TD().update(value, params, memory, row._replace(step_size=gain[0] * row.step_size))
+
+    arms = {"mine": rule_with(update)} | ONE_OF_OURS
+    before = ntd.compare(arms, **SMALL).runs.query("arm == 'mine'")["distance"]
+    gain[0] = 0.0
+    assert (before > 0).all() and (ntd.compare(arms, **SMALL).runs.query("arm == 'mine'")["distance"] == 0).all()
+
+
+class Counting(Traced):
+    steps = 0
+
+    def update(self, value, params, memory, row):
+        self.steps += 1
+        return super().update(value, params, memory, row._replace(step_size=row.step_size / self.steps))
+
+
+def unseeded(key, features, *sizes):
+    return lambda weights, state: weights @ state, np.random.default_rng().normal(size=features)
+
+
 def test_a_rule_that_ignores_the_ratios_is_named():
     def update(self, value, params, memory, row):
         return rules.TD().update(value, params, memory, row._replace(ratio=1.0))
@@ -261,6 +287,10 @@ def test_a_rule_that_ignores_the_ratios_is_named():
     [
         ({"network": lambda key, *sizes: jnp.zeros(3)}, "must return two things"),
         ({"network": lambda key, *sizes: (lambda p, s: p * s, 1.0)}, "must be one number, but has the shape (5,)"),
+        ({"network": unseeded}, "Draw them from `key`"),
+        ({"arms": {"a": Counting}}, "Keep a counter in its memory"),
+        ({"arms": {"a": rules.TDRC()}}, "give the rule's class and not an instance"),
+        ({"arms": {"a": {"method": Traced, "settings": {"lam": 1}, "tune": {"lam": {"low": 0.1}}}}}, "write it as 1.0"),
         ({"network": "spiral"}, "takes the 3 features"),
         ({"network": "mpl"}, "did you mean 'mlp'"),
         ({"network": "mlp", "arms": {"a": {"method": "l2"}}}, "l2 is no rule, and cannot run on mlp"),

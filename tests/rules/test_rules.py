@@ -166,9 +166,49 @@ def test_adam_is_torchs_on_the_semi_gradient():
     assert oracle.distance(list(map(np.asarray, found)), [x.detach().numpy() for x in module.parameters()]) < 1e-6
 
 
-def test_an_edited_rule_is_not_served_from_the_cache():
-    rule, data = rules.TD(0.5), oracle.random_path(20)
-    before = rules.run(rule, linear, jnp.zeros(5), data, 0.9, 0.1)
-    rule.lam = 0.9
-    after = rules.run(rule, linear, jnp.zeros(5), data, 0.9, 0.1)
-    assert after.tolist() == rules.run(rules.TD(0.9), linear, jnp.zeros(5), data, 0.9, 0.1).tolist() != before.tolist()
+class HeavyBall:
+    """TD with momentum. Its memory is the last change, or with `per_step` that ÷ the step size."""
+
+    def __init__(self, per_step):
+        self.per_step = per_step
+
+    def init(self, params):
+        return 0 * params
+
+    def update(self, value, params, memory, row):
+        inner, outer = (1, row.step_size) if self.per_step else (row.step_size, 1)
+        memory = 0.9 * memory + rules.TD().update(value, params, None, row._replace(step_size=inner))[0] - params
+        return params + outer * memory, memory
+
+
+def test_adam_keeps_a_rules_momentum_however_it_is_written():
+    rule_list = [HeavyBall(True), HeavyBall(False), rules.TD()]
+    one, other, plain = (
+        rules.run(rules.WithAdam(x), linear, np.zeros(5), oracle.random_path(200), 0.9, 0.001) for x in rule_list
+    )
+    assert np.abs(one - other).max() < 1e-4 < 0.005 < np.abs(one - plain).max()
+
+
+def test_nothing_stale_is_served_from_the_cache():
+    """Even one entry of a large array that the network closes over."""
+    table, data = np.ones(5000), oracle.random_path(20)
+
+    def run():
+        return rules.run(
+            rules.TD(), lambda w, s: jnp.asarray(table)[s.argmax() + 2500] * w @ s, jnp.zeros(5), data, 0.9, 0.1
+        )
+
+    before = run()
+    table[2500:2505] = 0
+    assert before.any() and not run().any()
+
+
+def test_a_mistake_is_explained_here_too():
+    class Branching(rules.TD):
+        def update(self, value, params, memory, row):
+            return params, None if row.end else memory
+
+    with pytest.raises(ValueError, match=r"(?s)Use jnp.where.*test_rules.py, line"):
+        rules.run(Branching(), linear, np.zeros(5), oracle.random_path(3), 0.9, 0.1)
+    with pytest.raises(ValueError, match="lam must lie between 0 and 1"):
+        rules.TD(1.6)

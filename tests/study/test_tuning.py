@@ -62,7 +62,13 @@ def test_a_grid_is_run_whole_past_a_local_minimum():
         return errors[values["lam"]] + abs(math.log(values["step_size"])) / 9
 
     axes = {"lam": axis_of(0.6, list(errors)), "step_size": axis_of(0.5, {"factor": 2})}
-    assert tune(axes, error_of, 10, whole=["lam"]) == (chosen := {"lam": 0, "step_size": 1})
+    assert tune(axes, error_of, 10, whole=["lam"]) == {"lam": 0, "step_size": 1}
     assert {each["lam"] for each in tried[:5]} == set(errors) and len(tried) == 10
-    assert at_edge(chosen, tried, {"lam": [], "step_size": []}) == ["lam"]
-    assert at_edge(chosen, tried, {"lam": [0, 1], "step_size": []}) == []
+
+
+def test_an_edge_is_flagged_for_the_chosen_or_the_best_trial_but_not_at_a_bound():
+    def edges(errors, chosen, bounds=()):
+        return at_edge({"x": chosen}, [({"x": x}, error) for x, error in errors.items()], {"x": bounds})
+
+    assert edges({1: 3, 2: 1, 4: math.nan}, 2) == edges({0: 1, 1: 2}, 0) == edges({1: 2, 2: 1}, 2, [2]) == []
+    assert edges({1: 3, 2: 2, 4: 1}, 2) == edges({1: 1, 2: 2}, 1) == ["x"]

@@ -17,9 +17,11 @@ from neural_td.core.arrays import Flags, Floats
 from neural_td.core.metrics import METRICS, leading_error, metric_named
 from neural_td.core.settings import RUN_PARTS, Setting
 from neural_td.engines.outcome import diverged
+from neural_td.methods import method_named
 from neural_td.methods.interface import measures
 from neural_td.study.cells import Cell, Search
 from neural_td.study.results import Result, load_results
+from neural_td.study.tuning import at_edge, ways_to_tune
 from neural_td.tasks.truth import EXACT
 
 # A run has learned if it beats the best constant prediction, or at least cuts its first error to this share.
@@ -45,7 +47,14 @@ class Finished:
     @property
     def at_edge(self) -> list[list[str]]:
         """For each seed, the settings that tuning took to the edge of what it tried."""
-        return [each["at_edge"] for each in self.result.tunings] or [[]] * len(self.result.policies)
+        method = method_named(self.cell.setting.algorithm.method)
+        ranges = {key: how for key, how in ways_to_tune(self.cell.setting, method).items() if isinstance(how, dict)}
+        bounds: dict[str, Any] = {key: [each.largest] for key, each in (method.parameters or {}).items()}
+        bounds |= {key: [how.get("low"), how.get("high")] for key, how in ranges.items()}
+        searches = zip(self.result.chosen, self.result.tunings, strict=False)  # an earlier release kept no trials
+        return [at_edge(chosen, each["trials"], bounds) for chosen, each in searches] or [[]] * len(
+            self.result.policies
+        )
 
     @property
     def labels(self) -> dict[str, Any]:

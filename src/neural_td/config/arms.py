@@ -119,7 +119,7 @@ class Arm(Section):
             for key, value in own.items():  # a float that is written as a whole number is still tuned as a float
                 settings[key] = float(value) if isinstance(settings.get(key), float) and _is_number(value) else value
             given = {"step_size": method.step_size} | given | {"settings": settings}
-        given = {"sampling": "markov"} | given if method.needs_paths else given
+        given = {"sampling": method.sampling} | given
         return given if method.projects or given.get("radius") else {"projection": "none"} | given
 
     @model_validator(mode="after")
@@ -154,12 +154,18 @@ class Arm(Section):
                 except KeyProblem as error:
                     raise KeyProblem(f"tune.{key}", str(error)) from None
         elif key not in (tunable := own + [name for name, x in self.settings.items() if _is_number(x) and x]):
-            remedy = "" if key in _RESERVED else ". To tune another, list its values, or give it one that is not 0"
+            remedy = (
+                ""
+                if key in _RESERVED
+                else ". For another, list its values, or give it a start above 0 under `settings`"
+            )
             raise KeyProblem(f"tune.{key}", f"this arm can tune {', '.join(tunable)}{remedy}")
         elif isinstance(how, dict):
             low, high = how.get("low", -math.inf), how.get("high", math.inf)
             if not (low < high and low <= self.settings.get(key, low) <= high and (key not in own or high > 0)):
                 raise KeyProblem(f"tune.{key}", "needs low below high, and the setting's own value between them")
+            if isinstance(start := self.settings.get(key), int) and any(how.get(end, 0) % 1 for end in ("low", "high")):
+                raise KeyProblem(f"tune.{key}", f"would stay a whole number; for fractions, write it as {start}.0")
 
 
 PAPER_ARMS = {"constant": Arm(), "decaying": Arm(exponent=0.5), "unprojected": Arm(projection="none")}

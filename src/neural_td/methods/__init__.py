@@ -20,9 +20,9 @@ SHIPPED: dict[str, Method] = {
     "n_step": NStepTd(),
     "monte_carlo": MonteCarlo(),
     "l2": L2Td(),
-    "td_lambda": RuleMethod(f"{_RULES}:TD", "TD(λ)", {"lam": Parameter(0.8, True, 1)}, 4, needs_paths=True),
+    "td_lambda": RuleMethod(f"{_RULES}:TD", "TD(λ)", {"lam": Parameter(0.8, True, 1)}, 4, sampling="markov"),
     "emphatic": RuleMethod(
-        f"{_RULES}:EmphaticTD", "emphatic TD(λ)", {"lam": Parameter(0.0, True, 1)}, 4, needs_paths=True
+        f"{_RULES}:EmphaticTD", "emphatic TD(λ)", {"lam": Parameter(0.0, True, 1)}, 4, sampling="markov"
     ),
     "gtd2": RuleMethod(f"{_RULES}:GTD2", "GTD2", _ETA, 7),
     "tdc": RuleMethod(f"{_RULES}:TDC", "TD with gradient correction", _ETA, 7),

@@ -106,7 +106,7 @@ class Method(ABC):
     is_users = False  # a user's method is tried before any job starts
     takes_ball = False
     projects = False  # whether its arm has a ball unless it says otherwise
-    needs_paths = False  # it keeps traces, which independent draws would clear at every step
+    sampling: str | None = None  # its default, where the study's would not suit it: `markov` if it keeps traces
     is_rule = False  # whether it can run as a rule, and so on any network and with Adam
     has_network = True
 

@@ -27,6 +27,7 @@ from neural_td.user_code import named, was_given
 NETWORKS = ("mlp", "spiral")
 # A batch holds at most this many weights, of which a rule keeps a few copies.
 _MOST_WEIGHTS = 2**25
+_FOUND_PURE: set[Any] = set()
 
 
 def _rules(module: str) -> Any:
@@ -48,6 +49,13 @@ def network_files(network: str) -> list[Path]:
     if ":" not in network:
         return rule_files() if network in NETWORKS else []
     return rule_files() + ([] if was_given(network) else user_sources(network.partition(":")[0]))
+
+
+def forget_compiled_rules() -> None:
+    """Make the next run compile its rule afresh, if any has run in this process."""
+    _FOUND_PURE.clear()
+    if engine := sys.modules.get("neural_td.rules.engine"):
+        engine.forget()
 
 
 def jax_has_cuda() -> bool:
@@ -82,7 +90,7 @@ class RuleMethod(Method):
     description: str
     parameters: Mapping[str, Parameter] | None = None
     passes: int = 3
-    needs_paths: bool = False
+    sampling: str | None = None
     make: Callable[..., Any] | None = None
     rows_from: Callable[[Setting, PreparedProblem], Problem] | None = None
 
@@ -143,14 +151,17 @@ class RuleMethod(Method):
         engine, first, began = _rules("engine"), settings[0], time.perf_counter()
         problem = self.rows_from(first, prepared) if self.rows_from else prepared.problem
         own = [_split(Options() if self.rows_from else each.algorithm.settings) for each in settings]
-        recipe = engine.Recipe(self.make or named(self.reference), own[0][0], first.algorithm.optimizer == "adam")
+        recipe = engine.RuleRecipe(self.make or named(self.reference), own[0][0], first.algorithm.optimizer == "adam")
         runs = [
             engine.RuleRun(learner := self.learner(setting, problem), self._network(setting, learner), traced)
             for setting, (_, traced) in zip(settings, own, strict=True)
         ]
-        data = prepared.problem.data
+        data, tracing = prepared.problem.data, _rules("tracing")
+        if (self.make or ":" in first.network.network) and (recipe, first.network) not in _FOUND_PURE:
+            tracing.check_pure(recipe, runs[0], data.states[0])
+            _FOUND_PURE.add((recipe, first.network))
         ends = prepared.ends | data.terminated | data.truncated | (first.algorithm.sampling == "iid")
         found = list(engine.run(recipe, runs, problem, ends, prepared.states_kept_by(first), device))
-        ignored = is_off_policy(data) and not engine.reads_ratios(recipe, runs[0], data.states[0])
+        ignored = is_off_policy(data) and not tracing.reads_ratios(recipe, runs[0], data.states[0])
         seconds = (time.perf_counter() - began) / len(runs) if device != "cpu" else None
         return [Fit(outcome, values, ignored_ratios=ignored, seconds=seconds) for outcome, values in found]

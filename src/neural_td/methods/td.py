@@ -93,6 +93,7 @@ class MonteCarlo(Td):
 
     description = "regression on Monte Carlo returns"
     projects = False
+    sampling = "iid"  # neighbouring rows share their returns, so a fit in their order chases those
 
     def problem(self, setting: Setting, prepared: PreparedProblem) -> Problem:
         gamma = prepared.problem.gamma

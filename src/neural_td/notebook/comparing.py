@@ -15,6 +15,7 @@ from neural_td.engines import choose_engine
 from neural_td.errors import DataError, DataWarning, StudyError
 from neural_td.experiments import catalog
 from neural_td.files import HOME, read_json
+from neural_td.methods.rule import forget_compiled_rules
 from neural_td.notebook.studies import Study, load_study
 from neural_td.pipeline.records import PROVENANCE, write_records
 from neural_td.pipeline.store import entry_of, link_to
@@ -134,7 +135,10 @@ def _by_name(arms: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """Write the arms as a config has them. Also return the classes, by the names that they got there."""
     written, classes = {}, {}
     for number, (name, arm) in enumerate(arms.items()):
-        written[name] = arm = {"method": arm} if callable(arm) else arm
+        written[name] = arm = {"method": arm} if callable(arm) or hasattr(arm, "init") else arm
+        if isinstance(arm, dict) and hasattr(made := arm.get("method"), "init") and not callable(made):
+            example = f'{{"method": {type(made).__name__}, "settings": {{…}}}}'
+            raise DataError(f"arms.{name}: give the rule's class and not an instance, as in {example}")
         if isinstance(arm, dict) and callable(method := arm.get("method")):
             reference = f"python{number}:{getattr(method, '__name__', 'method').strip('<>')}"
             written[name], classes[reference] = arm | {"method": reference}, method
@@ -163,6 +167,7 @@ def compare(arms: Mapping[str, Any], data: Study | str | PathLike[str] | None = 
     Returns:
         The study, as `load_study` gives one. Its `save` writes it as a folder, with figures and LaTeX tables.
     """
+    forget_compiled_rules()
     written, classes = _by_name(arms)
     base: dict[str, Any] = {"study": "python"}
     if isinstance(config.get("tasks"), dict):

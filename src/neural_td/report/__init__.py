@@ -1,7 +1,6 @@
 """The report's sections as HTML. Every number and verdict in them is read from what the study recorded."""
 
 import json
-import math
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +41,6 @@ class Report:
             study=results.study,
             table=results.table,
             where=where,
-            log=math.log,
             answer=answer,
             arm_summary=arm_summary,
             findings=findings,

@@ -13,7 +13,7 @@ from neural_td.report.findings import comparison
 QUESTION = "Does a constant radius beat one that decays with width?"
 _WORDS = {"lower": "yes", "higher": "no", "undecided": "undecided", "tie": "a tie", "untested": "not tested"}
 _NOT_COMPARED = ("control", "unmeasured", "untested")
-_ENOUGH = {"supported": "is enough", "contradicted": "is not enough", "inconclusive": "may or may not be enough"}
+_ENOUGH = {"supported": "is nearly enough", "contradicted": "is not enough", "inconclusive": "may or may not be enough"}
 _REMEDIES = {
     "neither ball binds": "Lower `radius`, or raise `reward_scale`, until the weights reach a ball's surface.",
     "neither arm learns": "Try another `step_size`, more `steps`, or a `radius` that suits the size of the values.",
@@ -108,8 +108,8 @@ def on_scales(results: Results) -> list[str]:
     )
     powers = (f"{number(x.estimate, 2)} ({number(x.ci_low, 2)} to {number(x.ci_high, 2)})" for x in claims.itertuples())
     return [
-        f"A constant radius {ntk} for the network of Appendix B.2, and {literal} for that of Theorem 3.1: the radius "
-        f"that they need goes as the width to the powers {listed(powers)}, {where}."
+        f"A constant radius {ntk} for the network of Appendix B.2, and {literal} for that of Theorem 3.1 as printed: "
+        f"the radius that they need goes as the width to the powers {listed(powers)}, {where}."
     ]
 
 

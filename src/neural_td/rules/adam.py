@@ -7,7 +7,7 @@ import jax.numpy as jnp
 
 from neural_td.core.extras import NEEDS_JAX
 from neural_td.core.jax_network import Value
-from neural_td.rules.step import Row, checked_update
+from neural_td.rules.step import Row, checked_update, difference
 
 
 def _adam() -> Any:
@@ -22,8 +22,8 @@ def _adam() -> Any:
 class WithAdam:
     """A rule whose weights move by Adam (Kingma and Ba 2015), with optax's defaults.
 
-    Adam is given the change that the rule would make at a step size of 1. The rule's own memory, such as the second
-    weights of `TDRC`, still takes plain steps of the row's step size.
+    Adam is given the change that the rule would make, divided by its step size. The rule's own memory, such as the
+    second weights of `TDRC`, still takes plain steps of the row's step size.
 
     Args:
         rule: The rule, such as `rules.TDRC()`.
@@ -36,10 +36,14 @@ class WithAdam:
         return self.rule.init(params), _adam().init(params)
 
     def update(self, value: Value, params: Any, memory: Any, row: Row) -> tuple[Any, Any]:
-        # JAX computes once what the two calls share, and leaves out what neither needs.
-        moved = checked_update(self.rule, value, params, memory[0], row._replace(step_size=jnp.ones_like(row.reward)))[
-            0
-        ]
+        def change_at(step_size: float) -> Any:
+            at = row._replace(step_size=jnp.full_like(row.reward, step_size))
+            return difference(checked_update(self.rule, value, params, memory[0], at)[0], params)
+
+        # A small change ÷ its step size would lose its digits. So the part that goes with the step size is taken at
+        # 1, and only the rest, such as momentum, is divided. JAX computes once what the calls share.
+        share = jnp.where(row.step_size > 0, 1 / row.step_size, 0) - 1
+        change = jax.tree.map(lambda whole, rest: whole + share * rest, change_at(1), change_at(0))
         own = checked_update(self.rule, value, params, memory[0], row)[1]
-        direction, moments = _adam().update(jax.tree.map(jnp.subtract, moved, params), memory[1])
+        direction, moments = _adam().update(change, memory[1])
         return jax.tree.map(lambda old, step: old + row.step_size * step, params, direction), (own, moments)

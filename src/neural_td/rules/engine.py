@@ -30,7 +30,7 @@ _STATES_AT_ONCE = 256
 
 
 @dataclass(frozen=True)
-class Recipe:
+class RuleRecipe:
     """What the learners of a batch share, and their loop is compiled for: the rule's class, and its fixed settings."""
 
     make: Callable[..., Any]
@@ -90,7 +90,7 @@ def _for_each(function: Callable[..., Any], *batched: Any) -> Any:
 
 
 @partial(jax.jit, static_argnums=0)
-def _begin(recipe: Recipe, networks: Any, traced: Any) -> Any:
+def _begin(recipe: RuleRecipe, networks: Any, traced: Any) -> Any:
     """Each learner's first params, and its state: the params and the rule's memory."""
 
     def one(network: Any, traced: Any) -> Any:
@@ -101,7 +101,7 @@ def _begin(recipe: Recipe, networks: Any, traced: Any) -> Any:
 
 
 @partial(jax.jit, static_argnums=(0, 1))
-def _advance(recipe: Recipe, kind: Any, data: Row, count: Any, *batched: Any) -> Any:
+def _advance(recipe: RuleRecipe, kind: Any, data: Row, count: Any, *batched: Any) -> Any:
     """Take `count` steps for each learner. Return its new state, and the sum of those steps' δ²."""
 
     def one(network: Any, traced: Any, radius: Any, start: Any, state: Any, rows: Any, step_sizes: Any) -> Any:
@@ -143,7 +143,7 @@ def _in_blocks(states: Floats) -> list[Any]:
 class _RuleBatch:
     """Some learners that take their steps together."""
 
-    def __init__(self, recipe: Recipe, runs: Sequence[RuleRun], problem: Problem, ends: Flags) -> None:
+    def __init__(self, recipe: RuleRecipe, runs: Sequence[RuleRun], problem: Problem, ends: Flags) -> None:
         self._recipe, self._problem, self._learners = recipe, problem, [each.learner for each in runs]
         balls: list[Projection | None] = [each.projection for each in self._learners]
         self.kind = type(balls[0]) if balls[0] else None
@@ -204,7 +204,7 @@ def _measured(batch: _RuleBatch, learners: list[Learner], problem: Problem) -> t
 
 
 def run(
-    recipe: Recipe, runs: Sequence[RuleRun], problem: Problem, ends: Flags, kept: Floats, device: str
+    recipe: RuleRecipe, runs: Sequence[RuleRun], problem: Problem, ends: Flags, kept: Floats, device: str
 ) -> Iterator[tuple[Outcome, Floats]]:
     """Run some learners as one batch. Yield each one's outcome, and its last values of the states `kept`.
 
@@ -224,12 +224,8 @@ def run(
         yield own.outcome(batch.offsets(index)), values[index]
 
 
-def reads_ratios(recipe: Recipe, run: RuleRun, state: Floats) -> bool:
-    """Whether a rule does anything with a row's importance ratio. It is traced for that, and not run."""
-
-    def update(ratio: Any) -> Any:
-        (value, params), rule, one, features = run.network(), recipe.rule(run.traced), jnp.ones(()), jnp.asarray(state)
-        return rule.update(value, params, rule.init(params), Row(features, one, one, features, ratio, one < 0, one))
-
-    program = jax.make_jaxpr(update)(1.0).jaxpr
-    return any(each is program.invars[0] for equation in program.eqns for each in equation.invars)
+def forget() -> None:
+    """Drop what has been compiled, since in a notebook a rule's helper may have been redefined."""
+    functions: list[Any] = [_begin, _advance, _diagnostics, _some_values]
+    for compiled in functions:
+        compiled.clear_cache()

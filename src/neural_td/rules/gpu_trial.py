@@ -14,7 +14,7 @@ from neural_td.rules.shipped import TD
 def trial(device: str) -> GpuCheck:
     def run(learners: list[Learner], problem: Problem) -> list[Outcome]:
         runs, data = [engine.RuleRun(each, engine.papers_network(each), {}) for each in learners], problem.data
-        found = engine.run(engine.Recipe(TD), runs, problem, data.terminated, data.states[:0], device)
+        found = engine.run(engine.RuleRecipe(TD), runs, problem, data.terminated, data.states[:0], device)
         return [outcome for outcome, _ in found]
 
     return GpuCheck(gpu_trial.fault_of(run))

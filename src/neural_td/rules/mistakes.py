@@ -7,7 +7,8 @@ from neural_td.user_code import raised_in
 
 _REMEDIES: dict[type[Exception], str] = {
     jax.errors.TracerBoolConversionError: "uses a traced value in `if`, `and`, `or`, `not`, `min` or `max`. The row, "
-    "the weights and the settings that are floats are traced. Use jnp.where(condition, a, b), jnp.minimum, &, | or ~.",
+    "the weights and the settings that are floats are traced. Use jnp.where(condition, a, b), jnp.minimum, &, | or ~. "
+    "Check a setting's range only `if isinstance(setting, float)`.",
     jax.errors.TracerArrayConversionError: "gives a traced value to NumPy. Use jax.numpy in its place.",
     jax.errors.TracerIntegerConversionError: "uses a traced value as a size or an index. Write such a setting as a "
     "whole number, which is not traced.",

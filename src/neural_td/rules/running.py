@@ -1,6 +1,6 @@
 """Run a rule over some transitions, in order."""
 
-from dataclasses import dataclass, field
+import hashlib
 from functools import partial
 from typing import Any
 
@@ -13,30 +13,31 @@ from neural_td.core.jax_network import Value
 from neural_td.core.projections import PROJECTIONS, Projection
 from neural_td.core.transitions import Transitions
 from neural_td.engines.training import given_step_sizes
+from neural_td.errors import DataError
+from neural_td.rules.mistakes import explained
 from neural_td.rules.step import Row, checked_update, project
 
-
-@dataclass(frozen=True)
-class _Compiled:
-    """A rule as a key of JAX's cache. Rules of one class whose attributes are equal numbers share one loop."""
-
-    key: Any
-    rule: Any = field(compare=False)
-
-    @classmethod
-    def of(cls, rule: Any) -> "_Compiled":
-        settings = getattr(rule, "__dict__", {"unknown": None})
-        plain = all(isinstance(each, int | float | str) for each in settings.values())
-        return cls((type(rule), repr(settings)) if plain else object(), rule)
+# Compiled loops, by the digest of their program. JAX's own cache would not see that a rule's helper had been redefined.
+_COMPILED: dict[bytes, Any] = {}
+_MOST_COMPILED = 32
 
 
-@partial(jax.jit, static_argnums=(0, 1))
-def _scan(compiled: _Compiled, kind: Any, radius: Any, value: Value, start: Any, rows: Row) -> Any:
+def _scan(rule: Any, value: Value, kind: Any, radius: Any, start: Any, rows: Row) -> Any:
     def step(carry: tuple[Any, Any], row: Row) -> tuple[Any, None]:
-        params, memory = checked_update(compiled.rule, value, *carry, row)
+        params, memory = checked_update(rule, value, *carry, row)
         return (project(params, start, kind, radius), memory), None
 
-    return jax.lax.scan(step, (start, compiled.rule.init(start)), rows)[0][0]
+    return jax.lax.scan(step, (start, rule.init(start)), rows)[0][0]
+
+
+def _compiled(function: Any, *arguments: Any) -> Any:
+    """Trace a function, and compile it unless the same program has been compiled lately."""
+    lowered = jax.jit(function).lower(*arguments)
+    key = hashlib.sha256(f"{lowered.as_text()}{lowered.in_tree}{lowered.out_tree}".encode()).digest()
+    if key not in _COMPILED and len(_COMPILED) == _MOST_COMPILED:
+        del _COMPILED[next(iter(_COMPILED))]
+    _COMPILED[key] = _COMPILED.get(key) or lowered.compile()
+    return _COMPILED[key]
 
 
 def run(
@@ -80,6 +81,8 @@ def run(
     floats = partial(jnp.asarray, dtype=jnp.result_type(*jax.tree.leaves(params)))
     columns = map(floats, (data.states, data.rewards, gamma * ~data.terminated, data.next_states, data.ratios))
     rows = Row._make([*columns, ends, floats(step_sizes)])
-    traceable = value if isinstance(value, jax.tree_util.Partial) else jax.tree_util.Partial(value)
     kind, radius = (type(projection), float(projection.radius)) if projection else (None, 0.0)
-    return _scan(_Compiled.of(rule), kind, radius, traceable, params, rows)
+    try:
+        return _compiled(partial(_scan, rule, value, kind), radius, params, rows)(radius, params, rows)
+    except (jax.errors.JAXTypeError, jax.errors.JAXIndexError) as error:
+        raise DataError(explained(type(rule).__name__, error)) from None

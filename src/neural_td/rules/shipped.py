@@ -1,5 +1,6 @@
 """The field's methods, each as a rule that you can copy. δ is the TD error, and ρ the importance ratio."""
 
+import math
 from typing import Any
 
 import jax
@@ -24,6 +25,13 @@ def scaled(size: Any, tree: Any) -> Any:
     return jax.tree.map(lambda leaf: size * leaf, tree)
 
 
+def _checked(name: str, setting: Any, most: float = math.inf) -> Any:
+    """Check a setting's range, unless it is traced: a study has then checked it already."""
+    if isinstance(setting, int | float) and not 0 <= setting <= most:
+        raise ValueError(f"{name} must lie between 0 and {most}, not {setting}")
+    return setting
+
+
 class TD:
     """TD(λ) with accumulating traces (Sutton 1988), and off-policy with per-decision ratios (Precup et al. 2000).
 
@@ -34,7 +42,7 @@ class TD:
     """
 
     def __init__(self, lam: float = 0) -> None:
-        self.lam = lam
+        self.lam = _checked("lam", lam, 1)
 
     def init(self, params: Any) -> Any:
         keeps_no_trace = isinstance(self.lam, int | float) and self.lam == 0
@@ -56,7 +64,7 @@ class EmphaticTD:
     """
 
     def __init__(self, lam: float = 0) -> None:
-        self.lam = lam
+        self.lam = _checked("lam", lam, 1)
 
     def init(self, params: Any) -> Any:
         return scaled(0, params), 0.0
@@ -77,11 +85,12 @@ class TDRC:
 
     Args:
         eta: φ's step size ÷ that of the weights, η.
-        beta: The strength of the pull, β.
+        beta: The strength of the pull, β. A step takes the share αηβ of φ - θ0 away, so where α is near 1, as for the
+            paper's network, β must be far below 1.
     """
 
     def __init__(self, eta: float = 1.0, beta: float = 1.0) -> None:
-        self.eta, self.beta = eta, beta
+        self.eta, self.beta = _checked("eta", eta), _checked("beta", beta)
 
     def init(self, params: Any) -> Any:
         return params, params  # φ and θ0

@@ -66,7 +66,7 @@ def _needs_paths(plan: Plan, cells: list[Cell], classes: Mapping[str, Any]) -> b
     A sweep or a grid may switch its traces on, so its first and its last cell are both tried.
     """
     if not (method := method_of(cells[0].setting, classes)).is_users:
-        return method.needs_paths
+        return method.sampling == "markov"
     distinct = list({each.setting.algorithm.settings: each for each in cells}.values())
     for cell in dict.fromkeys([distinct[0], distinct[-1]]):
         small = {"step_size": min(0.01, cell.setting.algorithm.step_size)}

@@ -32,7 +32,7 @@ class Result:
     seconds: list[float] = field(default_factory=list)  # each seed's CPU time, if it was timed
     truths: list[Any] = field(default_factory=list)  # each seed's kind of true values, and the error that they can hide
     ignored_ratios: bool = False  # the data were off-policy, and the method never read their ratios
-    # For each tuned seed: its `trials`, as pairs of values and error ÷ the flat prediction's, and what is `at_edge`.
+    # For each tuned seed: its `trials`, as pairs of values and error ÷ the flat prediction's.
     tunings: list[dict[str, Any]] = field(default_factory=list)
 
     @property

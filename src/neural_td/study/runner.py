@@ -13,11 +13,11 @@ import numpy as np
 from neural_td.core.metrics import flat_or_one, leading_error, metric_named
 from neural_td.core.settings import TUNING_SEED_OFFSET, Setting
 from neural_td.methods import method_of
-from neural_td.methods.interface import Fit, Method, PreparedProblem
+from neural_td.methods.interface import Fit, PreparedProblem
 from neural_td.pipeline.progress import Progress
 from neural_td.study.data import TaskData
 from neural_td.study.results import Result, Role
-from neural_td.study.tuning import at_edge, axis_of, nearby, tune
+from neural_td.study.tuning import axis_of, nearby, tune, ways_to_tune
 
 # Where runs are batched, tuning makes this many times its number of trials at once, before it knows which it needs.
 _SPARE_TRIALS = 4
@@ -37,18 +37,6 @@ def _for_tuning(setting: Setting, policy: int) -> Setting:
     unreported = setting.changed(split="validation", log_every=log_every, step_factor=1.0, metrics={})
     seed = TUNING_SEED_OFFSET + replicates.first_seed + policy - replicates.first_policy
     return unreported.changed(keep_values=False, timed=False).alone(seed, policy)
-
-
-def _ways_to_tune(setting: Setting, method: Method) -> dict[str, Any]:
-    """Each tuned setting's grid, or its factor and bounds. A shipped method bounds its own settings."""
-    ways: dict[str, Any] = {
-        key: how if isinstance(how, list | dict) else {"factor": how}
-        for key, how in sorted(setting.tuning.tune.items())
-    }
-    for key, parameter in (method.parameters or {}).items():
-        if isinstance(ways.get(key), dict):
-            ways[key] = {"high": parameter.largest} | ways[key]
-    return ways
 
 
 def _in_raw_units(measured: dict[str, Any], prepared: PreparedProblem) -> dict[str, Any]:
@@ -135,7 +123,7 @@ class Runner:
     def _tuned(self, unreported: Setting) -> _Choice:
         """Run the trials of a setting, and choose its values."""
         method, tuning, trials = method_of(unreported, self._classes), unreported.tuning, []
-        starts, ways = unreported.flat("algorithm") | unreported.algorithm.settings, _ways_to_tune(unreported, method)
+        starts, ways = unreported.flat("algorithm") | unreported.algorithm.settings, ways_to_tune(unreported, method)
         axes = {key: axis_of(starts.get(key), how) for key, how in ways.items()}
         if method.batches_on(method.place(self._engine, self._device)[1]):  # the search then finds most trials made
             self._make(map(unreported.with_choice, nearby(axes, _SPARE_TRIALS * tuning.trial_count)))
@@ -147,11 +135,7 @@ class Runner:
             trials.append((values, float(error[0] / flat_or_one(result.constant_errors[metric])[0])))
             return error
 
-        chosen = tune(axes, errors_of, tuning.trial_count, tuning.grids)
-        bounds = {key: [how.get("low"), how.get("high")] if isinstance(how, dict) else [] for key, how in ways.items()}
-        for key, parameter in (method.parameters or {}).items():
-            bounds[key] = [*bounds.get(key, ()), 0, parameter.largest]
-        return _Choice(chosen, {"trials": trials, "at_edge": at_edge(chosen, [each for each, _ in trials], bounds)})
+        return _Choice(tune(axes, errors_of, tuning.trial_count, tuning.grids), {"trials": trials})
 
     def _choice(self, setting: Setting, policy: int) -> _Choice:
         """What tuning chooses on one policy."""

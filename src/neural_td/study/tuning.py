@@ -13,6 +13,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from neural_td.core.settings import Setting
+from neural_td.methods.interface import Method
+
 # A setting's value at so many places above its start, or None if there is none.
 Axis = Callable[[int], Any]
 _Point = tuple[int, ...]
@@ -40,6 +43,18 @@ def grid(values: Sequence[Any], start: Any) -> Axis:
     """Some rising values, one of which is `start`. The last has no larger one, and is safe if it does not diverge."""
     first = values.index(start)
     return lambda place: values[first + place] if 0 <= first + place < len(values) else None
+
+
+def ways_to_tune(setting: Setting, method: Method) -> dict[str, Any]:
+    """Each tuned setting's grid, or its factor and bounds. A shipped method bounds its own settings."""
+    ways: dict[str, Any] = {
+        key: how if isinstance(how, list | dict) else {"factor": how}
+        for key, how in sorted(setting.tuning.tune.items())
+    }
+    for key, parameter in (method.parameters or {}).items():
+        if isinstance(ways.get(key), dict):
+            ways[key] = {"high": parameter.largest} | ways[key]
+    return ways
 
 
 def axis_of(start: Any, how: Any) -> Axis:
@@ -72,11 +87,17 @@ def nearby(axes: dict[str, Axis], most: int) -> list[dict[str, Any]]:
     return found
 
 
-def at_edge(chosen: dict[str, Any], tried: list[dict[str, Any]], bounds: dict[str, Any]) -> list[str]:
-    """The settings whose chosen number is the least or greatest that was tried, and is none of their `bounds`."""
-    numbers = {key: value for key, value in chosen.items() if type(value) in (int, float) and value not in bounds[key]}
-    ends = {key: (min(each[key] for each in tried), max(each[key] for each in tried)) for key in numbers}
-    return [key for key, value in numbers.items() if value in ends[key]]
+def at_edge(chosen: dict[str, Any], trials: list[Any], bounds: dict[str, Any]) -> list[str]:
+    """The settings whose chosen or best number is the least or greatest that was tried, and is not 0 or a bound.
+
+    `trials` has pairs of values and their error. The best trial is not the chosen one if its step size was not safe.
+    """
+    best = min(trials, key=lambda each: math.inf if math.isnan(each[1]) else each[1])[0]
+    found = []
+    for key in (key for key, value in chosen.items() if type(value) in (int, float)):
+        tried = [values[key] for values, _ in trials]
+        found += [key] * bool({chosen[key], best[key]} & {min(tried), max(tried)} - {0, *bounds.get(key, ())})
+    return found
 
 
 def _neighbours(point: _Point, diverged: bool) -> Iterator[_Point]:

@@ -22,14 +22,14 @@ CLAIMS = {
     "beats_features": Claim(
         "On the linear-quadratic problem, the network beats its own first gradients as features",
         "ours",
-        f"true value error without a ball {_MIDDLE}, ÷ that of LSTD on its gradients at θ₀",
+        f"final true value error without a ball {_MIDDLE}, ÷ that of LSTD on its gradients at θ₀",
         LOWER,
         partial(_against, NETWORK, LSTD),
         control="LSTD with a ridge too large to learn, and a network with too few steps",
         evidence="capacity-ratios",
     ),
     "holds_more": Claim(
-        "On that problem a ball holds a better network at a middle width than at infinite width",
+        "On the linear-quadratic problem, a ball holds a better network at a middle width than at infinite width",
         "§4",
         f"true value error of the best fit in a fixed ball {_MIDDLE}, ÷ that of the infinite network",
         LOWER,

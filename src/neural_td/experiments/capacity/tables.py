@@ -36,7 +36,9 @@ def _rows(runs: pd.DataFrame, evidence: Evidence) -> Iterator[dict[str, Any]]:
         labels = {"task": own["task"].iloc[0], "model": model, "scaling": scaling, "width": width}
         facts = {"step_size": geometric_mean(own["step_size"]), "diverged": (own["status"] == "diverged").sum()}
         facts["steps_at_edge"] = steps_at_edge(own.reset_index(), evidence.design)
-        facts["best_tried"] = _best_tried(where(runs, variant=TUNING, model=model, scaling=scaling, width=width))
+        # A regression is tuned on the states that it is fitted to, so the errors of its trials would flatter it.
+        trials = where(runs, variant=TUNING, model=model, scaling=scaling, width=width, regression=False)
+        facts["best_tried"] = _best_tried(trials)
         yield labels | {"quantity": "error ÷ best constant"} | over_policies(own["share"], "ratio") | facts
         others = {"narrowest": (model, scaling, runs["width"].min()), "infinite": (model, "ntk", math.inf)}
         if model == NETWORK:

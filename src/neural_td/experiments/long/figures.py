@@ -45,8 +45,8 @@ def _draw_needed(ax: Axes, needs: pd.DataFrame, widths: list[int], keys: Styles)
     "What is learned, and the radius that it takes",
     "Above: the true values along one unseen episode, and what one network of Appendix B.2 learned with each radius "
     "and with none. It is the first episode, policy and seed. Below: the smallest radius that is adequate at each "
-    "width, on a logarithmic axis. The level line keeps the narrowest network's radius, and the falling one shrinks "
-    f"it as 1/√m. {_GEOMETRIC}",
+    "width, for each way in which the paper writes its network. The level line keeps the narrowest network's radius, "
+    f"the falling one shrinks it as 1/√m, and any rising one grows as √m. {_GEOMETRIC}",
     {"long_episode.parquet": {}, "long_scales.csv": {}},
 )
 def result(results: Results, table: pd.DataFrame) -> Figure:

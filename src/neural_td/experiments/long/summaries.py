@@ -85,6 +85,7 @@ def needed_radii(runs: pd.DataFrame, design: Design) -> pd.DataFrame:
             errors = own.dropna(subset="radius").set_index("radius")["value_error"].to_dict()
             run = where(own, arm="unprojected").iloc[0].to_dict()
             low, high = bracket(errors, target)
+            run["target"] = target / constant_error
             run |= {"needed": needed_radius(errors, target), "bracket": high / low if low else math.inf}
             # A ball that holds the whole run changes nothing, which closes the bracket of a width's own best error.
             if run["farthest"] > max(errors):

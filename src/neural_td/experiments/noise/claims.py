@@ -1,6 +1,10 @@
-"""The claims on Theorem 3.1's noise term, O(α)/(1 - γ)². A floor of O(α) has a log-log slope of at least 1."""
+"""The claims on Theorem 3.1's noise term, O(α)/(1 - γ)².
 
-from neural_td.analysis.claims import Claim, above, below, fitted
+A floor of O(α) has a log-log slope of at least 1 as α goes to 0, and is judged by thirds as the other slopes are. The
+power of 1 - γ is measured but is no claim, since at θ* no chain could exceed it.
+"""
+
+from neural_td.analysis.claims import Claim, above, fitted
 
 
 def _in_step(sampling: str, source: str, where: str, series: str) -> Claim:
@@ -19,14 +23,5 @@ CLAIMS = {
     "noise_iid": _in_step("i.i.d.", "Theorem 3.1 (a)", "which starts at θ*", "realisable, iid"),
     "noise_markov": _in_step(
         "Markov", "Theorem 3.1 (b)", "from where the mean path rests in a ball too small for V*", "small ball, markov"
-    ),
-    "noise_discount": Claim(
-        "That floor grows no faster than 1/(1 − γ)²",
-        "Theorem 3.1 (a)",
-        "its slope against 1/(1 − γ) for rewards of size 1, on chains that slow down as γ rises",
-        below(2),
-        fitted("noise_in_horizon", "slow chain, iid"),
-        control="a step size that grows as 1/(1 − γ)²",
-        evidence="noise-slopes",
     ),
 }

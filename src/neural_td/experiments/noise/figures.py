@@ -22,8 +22,8 @@ FIGURES = Drawings()
 @FIGURES.add(
     "theory_noise.csv",
     "The floor that sampling noise leaves",
-    "The two panels on the right are for rewards of size 1. The dashed lines have the bound's slopes, 1 and 2, and are "
-    f"drawn through the first i.i.d. point. {GEOMETRIC}",
+    "In the two panels on the right it is divided by the largest reward's square. The dashed lines have the "
+    f"bound's slopes, 1 and 2, and are drawn through the first i.i.d. point. {GEOMETRIC}",
     quantity=["floor", "per_reward"],
 )
 def noise(results: Results, table: pd.DataFrame) -> Figure:
@@ -37,6 +37,7 @@ def noise(results: Results, table: pd.DataFrame) -> Figure:
         iid = where(rows, update="iid")
         bound = iid["mean"].iloc[0] * (iid["x"] / iid["x"].iloc[0]) ** _CASES[wanted["case"]][2]
         ax.plot(iid["x"], bound, **REFERENCE_LINE)
+        ax.set_ylabel("floor ÷ r²max" if wanted["case"] == "fast chain" else ax.get_ylabel())
         log_x(ax, iid["x"])
         log_axis(ax, [*bound, *rows["ci_low"], *rows["ci_high"]])
     return grid.finish([*["step size α"] * 2, *["1/(1 − γ)"] * 2], REFERENCE_LINE | {"label": "the bound's slope"})

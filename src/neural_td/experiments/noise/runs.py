@@ -32,7 +32,7 @@ def _floors(
 
 
 def _realisable(sizes: Sizes, design: Design, chain: Chain, net: Network, step_size: float, seed: int) -> Iterator[Row]:
-    """The floors where θ0 is θ*. `per_reward` is what they would be if the largest reward were 1."""
+    """The floors where θ0 is θ*. `per_reward` is over the square of the largest reward."""
     chain = chain.with_values(net.value(chain.features))
     for row in _floors(sizes, design, chain, net, step_size, design.radius, seed):
         shares = {"over_predicted": _predicted(chain, net, step_size), "per_reward": np.abs(chain.rewards).max() ** 2}

@@ -12,7 +12,7 @@ _NOTHING_LEARNED = Untested("on no task does every width beat a flat prediction"
 
 def _is_enough(scaling: str, network: str, control: str) -> Claim:
     return Claim(
-        f"A constant radius is enough for the network of {network}",
+        f"A constant radius is nearly enough for the network of {network}",
         "ours",
         f"the exponent p in needed radius ∝ mᵖ under {scaling}, where a constant radius gives 0 and √m gives 0.5",
         below(1 / 6, 1 / 3),
@@ -24,5 +24,5 @@ def _is_enough(scaling: str, network: str, control: str) -> Claim:
 
 CLAIMS = {
     "enough_ntk": _is_enough("ntk", "Appendix B.2", "values that grow as √m"),
-    "enough_literal": _is_enough("literal", "§2.4 and Theorem 3.1", "values that shrink as 1/√m"),
+    "enough_literal": _is_enough("literal", "§2.4 and Theorem 3.1, as printed", "values that shrink as 1/√m"),
 }

@@ -70,6 +70,7 @@ def tables(evidence: Evidence) -> Tables:
         ratios = pd.concat([ratios_table(by_seed, by_seed, _ratios, tasks), at_constant_step])
         cells = [own for _, own in by_seed.groupby(["task", "width"], sort=False)]
         table = radius_table(by_seed).join(_exponents(ratios).join(_where_found(by_seed)), on="task")
+        table["target"] = [own["target"].median() for own in cells]
         table["diverged"] = [(own["status"] == "diverged").sum() for own in cells]
         table["steps_at_edge"] = [steps_at_edge(own, evidence.design) for own in cells]
         for each, parts in ((table, radii), (ratios, all_ratios)):

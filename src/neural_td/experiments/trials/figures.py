@@ -20,9 +20,9 @@ FIGURES = Drawings()
     "tuning_trials.csv",
     "Error against step size, as tuning saw it",
     "A line for each policy, through the lowest error that each step size gave with any of the other settings. Errors "
-    "are shares of the flat prediction's, on a seed and episodes that are not reported. A ring marks the choice, and a "
-    f"cross at the top a step that diverged or ended above {_HIGHEST}. A ring at the end of its line is at the edge of "
-    "what was tried. With a race, only its tuning is shown.",
+    "are shares of the flat prediction's, on a seed and episodes that are not reported. A ring marks the choice: the "
+    "best step whose next larger one was tried and did not double the error, so it can lie above the lowest point. A "
+    f"cross marks a step that diverged or ended above {_HIGHEST}. With a race, only its tuning is shown.",
 )
 def tuning_trials(results: Results, table: pd.DataFrame) -> Figure:
     """Draw a panel for each tuned arm and task."""
@@ -40,8 +40,11 @@ def tuning_trials(results: Results, table: pd.DataFrame) -> Figure:
         ax.axhline(1, **FLAT_LINE)
         log_axis(ax, [1, *best["error"]])
         steps = np.unique(best["step_size"])
-        log_x(ax, [float(f"{step:.2g}") for step in steps[:: 1 + len(steps) // 4]])
+        log_x(ax, [float(f"{step:.2g}") for step in steps[:: 1 + len(steps) * grid.axes.shape[1] // 13]])
     goal = "mean error over the run" if results.study.tuning_goal == "area" else "final error"
     grid.figure.suptitle(f"{goal} ÷ flat prediction's ({table['runs'].iloc[0]})", fontsize="small")
-    keys = _RING | {"color": "black", "label": "chosen"}, _CROSS | {"label": f"diverged, or above {_HIGHEST}"}
+    keys = (
+        _RING | {"color": "black", "label": "chosen: the best safe step"},
+        _CROSS | {"label": f"diverged, or above {_HIGHEST}"},
+    )
     return grid.finish("step size", *keys, FLAT_LINE)
