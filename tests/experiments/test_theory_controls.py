@@ -77,7 +77,7 @@ class OneBall(Sizes):
 IDENTITIES = Trial("identities", {})
 RATE = Trial("rate", {"width": 16}, replace(SMALL, gamma=0.5, horizons=[300, 1000, 3000]))
 MIXING = Trial("mixing", {"laziness": [0.0, 0.7, 0.9], "length": 10})
-NOISE = Trial("noise", {"step_sizes": [0.03, 0.3], "gammas": [], "length": 0.1})
+NOISE = Trial("noise", {"step_sizes": [0.003, 0.03], "gammas": []}, seeds=8)
 FLOOR = Trial("floor", {"steps": 600, "reaches": [1.2, 1.8]}, replace(SMALL, states=20), seeds=8)
 WIDTH = Trial("width", {"path_steps": 20}, replace(SMALL, states=10, widths=[16, 64, 256]), seeds=8)
 SINGLE_LAYER = Trial("single_layer", {}, replace(SMALL, states=20))

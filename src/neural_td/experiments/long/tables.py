@@ -87,11 +87,11 @@ def tables(evidence: Evidence) -> Tables:
         ratios_table(by_seed, by_seed, _ratios, tasks),
         ratios_table(by_seed, where(runs, variant=LONGER), _longer_ratios, tasks),
     ]
-    decay = pairs(where(evidence.runs, experiment="long", variant=""), [], "decaying", "constant")
+    finite = where(evidence.runs, experiment="long", variant="", width=evidence.study.long_runs.widths)
     return evidence.compared(experiment="long", variant="") | {
         "long_errors.csv": _errors_table(runs),
         "long_radius.csv": radius_table(by_seed),
         "long_ratios.csv": pd.concat(ratios, ignore_index=True),
         "long_episode.parquet": _episode_table(evidence),
-        "policy_ratios.csv": policy_table(decay, "value_error"),
+        "policy_ratios.csv": policy_table(pairs(finite, [], "decaying", "constant"), "value_error"),
     }
