@@ -28,7 +28,9 @@ def collected(folder, seed=0, **task):
     if settings["kind"] == "trained":
         prepare_policy("t", settings, folder)
     environment, actor = Environment(**settings["environment"]), stored_actor(settings, folder, False)
-    facts = collect("t", environment, actor, Collection(100, 60, 200, False, seed), folder)
+    facts = collect(
+        "t", environment, actor, Collection(100, 60, 200, False, seed, returns_per_state=2, lookahead=10), folder
+    )
     return Episodes.load(folder / "held_out.npz"), facts
 
 

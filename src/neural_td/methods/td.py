@@ -128,8 +128,9 @@ class InfiniteTd(Td):
     uses_gpu = False
 
     def _states(self, setting: Setting) -> int:
+        """At most. A problem's held-out rows are far apart, so that each brings two states."""
         objective = setting.objective
-        return min(objective.steps, objective.path_steps or objective.steps) + objective.held_out_steps
+        return min(objective.steps, objective.path_steps or objective.steps) + 2 * objective.held_out_steps
 
     def place(self, engine: str, device: str) -> tuple[str, str]:
         return "infinite", "cpu"

@@ -57,7 +57,7 @@ def _offset_part(results: Results, value: Any) -> str:
     """Say how much of the gap in value error is an error in the mean value, and what ratio is left without it."""
     ratio = f"the ratio is {number(value.shape_ratio, 2)}"
     if results.has_table("claims.csv") and len(results.table("claims.csv", id="shape", did_not_repeat=True)):
-        ratio = "the gain is one that does not repeat"
+        ratio = "the gain does not repeat"
     if not 0 <= value.offset_share <= 1:
         return f"with the mean value corrected, {ratio}"
     return f"{percent(value.offset_share)} of that gap lies in the mean value alone, and with that corrected {ratio}"

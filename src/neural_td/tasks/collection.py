@@ -33,7 +33,7 @@ def _is_random(environment: Environment, actor: Actor, plan: Collection) -> bool
     left = _PROBED_PER_ROW * plan.held_out_steps
     steps = min(environment.limit(), max(200, left // _LEAST_PROBES))
     for start in range(_MOST_EPISODES):
-        one, other = (short_rollout(environment, actor, start, [plan.seed, each], steps) for each in (1, 2))
+        one, other = (short_rollout(environment, actor, start, [plan.seed, each, start], steps) for each in (1, 2))
         if one != other or ((left := left - len(one)) <= 0 and start + 1 >= _LEAST_PROBES):
             break
     return one != other
