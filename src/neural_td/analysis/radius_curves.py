@@ -23,7 +23,8 @@ def radius_curves(results: Results, table: pd.DataFrame, tasks: Iterable[str], m
         beyond *= 1.12 ** offsets(table, "width", group).fillna(0)
     rows = [(wording.label(metric), {"metric": metric, "width": widths}) for metric in metrics for widths in groups]
     placed = table.assign(x=table["radius"].mask(free, beyond), apart=free)
-    grid = Panels(results, placed, by_task(results, tasks), rows, 0.58, sharex="col")
+    columns = by_task(results, tasks)
+    grid = Panels(results, placed, columns, rows, 0.58 if len(columns) < 4 else 0.78, sharex="col")
     grid.draw("x", "mean", "width", styles)
     for ax, _, wanted in grid.panels:
         smallest, largest = where(table, task=wanted["task"], arm="ball")["radius"].agg(["min", "max"])

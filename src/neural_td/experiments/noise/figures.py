@@ -14,7 +14,7 @@ _CASES = {
     "realisable": ("V* in the ball", "floor", 1),
     "small ball": ("ball too small", "floor", 1),
     "fast chain": ("a fast chain", "per_reward", 2),
-    "slow chain": ("chains that slow with γ", "per_reward", 2),
+    "slow chain": ("slower as γ rises", "per_reward", 2),
 }
 FIGURES = Drawings()
 
