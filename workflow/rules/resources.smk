@@ -24,21 +24,21 @@ def gpu_request(wildcards):
     return 1 if device_of(wildcards.job) == "cuda" else None
 
 
-def cost_of(rule, wildcards):
-    """The estimated cost of a rule's job."""
-    if rule == "policy":
+def cost_of(kind, wildcards):
+    """The estimated cost of a job, whose `kind` is its rule's name."""
+    if kind == "policy":
         return PLAN.tasks[task_of(wildcards)].policy_cost
-    if rule == "collect":
+    if kind == "collect":
         return PLAN.tasks[task_of(wildcards)].data_cost(PLAN.entries[task_of(wildcards)])
-    if rule == "td_job":
+    if kind == "td_job":
         return PLAN.td_cost(wildcards.job, device_of(wildcards.job) == "cuda")
     others = {"theory_seed": costs.theory_cost(STUDY.theory), "tables": costs.tables_cost(PLAN.curve_rows)}
-    return others.get(rule, costs.SUMMARY)
+    return others.get(kind, costs.SUMMARY)
 
 
-def requested(rule, amount):
+def requested(kind, amount):
     """A job's request for `megabytes` or `minutes`, which doubles with each attempt."""
-    return lambda wildcards, attempt: int(getattr(cost_of(rule, wildcards), amount)) * 2 ** (attempt - 1)
+    return lambda wildcards, attempt: int(getattr(cost_of(kind, wildcards), amount)) * 2 ** (attempt - 1)
 
 
 def td_group(wildcards):
