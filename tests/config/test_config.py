@@ -74,7 +74,10 @@ def from_file(tmp_path, text):
         ({"study": "Reference"}, "study: "),
         ({"study": "../x"}, "study: "),
         ({"seeds": 1000, "log_every": 1}, "seeds, log_every: .*limit"),
-        ({"widths": list(range(1, 400))}, "tasks, widths, depths, arms: .*limit"),
+        (
+            {"widths": list(range(1, 80)), "depths": list(range(1, 9)), "robustness": False},
+            "tasks, widths, depths, arms: .*limit",
+        ),
     ],
 )
 def test_a_bad_config_is_refused_in_a_line_that_names_the_key(given, line):

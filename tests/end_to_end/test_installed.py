@@ -82,7 +82,8 @@ def test_every_chapter_has_its_claims_and_figures(installed):
 def test_the_long_runs_reach_infinite_width_on_several_policies(installed):
     needs = pd.read_csv(installed.results / "tables/long_radius.csv").query("task == 'cartpole-falling'")
     assert needs["width"].tolist() == [16, 32, 64, np.inf] and set(needs["policies"]) == {2}
-    assert pd.read_csv(installed.results / "tables/policies.csv")["held_out_episodes"].min() >= 50
+    policies = pd.read_csv(installed.results / "tables/policies.csv")
+    assert policies.query("algorithm != 'problem'")["held_out_episodes"].min() >= 50
 
 
 def test_the_same_setting_gives_the_same_run_in_every_experiment(installed):

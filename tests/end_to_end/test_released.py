@@ -46,6 +46,10 @@ def test_a_program_that_uses_every_documented_name_gets_its_numbers(project):
         *errors, rows, path = expected["exact"]["fresh data"]
         assert found["exact"]["fresh data"][:-2] == pytest.approx(errors, rel=0.3)
         expected["exact"]["fresh data"] = [*found["exact"]["fresh data"][:-2], rows, path]
+    if "race" in expected["exact"]:  # that release gave the last of its four arms, which has traces, independent draws
+        now, then = (np.reshape(each["exact"]["race"], (-1, 4, 8)) for each in (found, expected))
+        assert not np.allclose(now[:, -1], then[:, -1], rtol=1e-3)
+        found["exact"]["race"], expected["exact"]["race"] = now[:, :-1], then[:, :-1]
     # Another processor rounds differently. That can tip `evaluate` to other settings, on values from 0 to 1.
     for kind, within in {"exact": {"rtol": 1e-4, "atol": 1e-6}, "learned": {"atol": 0.06}}.items():
         assert found[kind].keys() == expected[kind].keys()

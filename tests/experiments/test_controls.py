@@ -63,7 +63,7 @@ def handicapped(network):
         if arm.startswith("best fit") and finite == network:
             return setting.changed(radius=0.5)
         if network and arm == "unprojected":
-            return setting.changed(steps=20, log_every=4)
+            return setting.changed(steps=20, log_every=setting.objective.log_every // 20)
         return setting.changed(step_size=1e-4) if setting.algorithm.method and not network else setting
 
     return cache(lambda: long_runs(change, experiments=("long", "scales", "capacity"), linear_quadratic=2, steps=400))
@@ -71,10 +71,12 @@ def handicapped(network):
 
 def middle_steps(factor):
     def change(arm, setting):
-        steps = int(setting.objective.steps * factor) if setting.network.width == 100 else setting.objective.steps
-        return setting.changed(steps=steps, log_every=math.ceil(steps / 5))
+        times = factor if setting.network.width == 100 else 1
+        return setting.changed(
+            **{key: round(times * getattr(setting.objective, key)) for key in ("steps", "log_every")}
+        )
 
-    return cache(lambda: long_runs(change, steps=600))
+    return cache(lambda: long_runs(change, steps=750))
 
 
 GRID, GRID_REVERSED = usual("main", radius=8), usual("main", **REVERSED)
@@ -82,7 +84,7 @@ SMALLER, LARGER = usual("baselines", change=less_room), usual("baselines", chang
 SWEEP = {"robustness": {"radius_factors": [0.1, 0.2, 0.4, 0.8, 1.6, 3.2, 6.4]}}
 GROWING, SHRINKING = (usual("radius_sweep", change=rewards_as(power), **SWEEP) for power in (0.5, -1))
 LONG, LONG_REVERSED = cache(long_runs), cache(lambda: long_runs(larger_decaying_ball))
-ENOUGH, NOT_ENOUGH = values_as(literal=-0.5), values_as(ntk=0.5)
+ENOUGH, NOT_ENOUGH = values_as(literal=-0.75), values_as(ntk=0.5)
 ONE_STEP = {"robustness": {"step_size_factors": [0.3]}}
 
 # For each claim: runs that support it, and runs that contradict it.

@@ -81,7 +81,9 @@ class Planted(Results):
         self.study, self._experiments, runs = study, experiments, list(runs)
         self.designs = {name: DESIGNS[name] for name in experiments}
         table = runs_table(runs, study) if runs else None
-        self._tables = {"runs.parquet": table, "final_summary.parquet": final_summary(runs)} if runs else {}
+        self._tables = {"runs.parquet": table} if runs else {}
+        if runs and "long" not in experiments:  # a search's runs are not in that table
+            self._tables["final_summary.parquet"] = final_summary(runs)
 
         class Given(Evidence):
             def on_chains(self, experiment):

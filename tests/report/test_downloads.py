@@ -10,6 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.text import Text
 from project import ROOT
 
+import neural_td as ntd
 from neural_td.analysis.results import Results
 from neural_td.experiments import catalog, parts
 
@@ -18,14 +19,14 @@ DRAWINGS = parts.drawings(catalog.NAMES)
 
 @pytest.fixture(scope="module")
 def studies(tmp_path_factory):
-    """The published studies, and one with a sweep."""
+    """The published studies, one with a sweep, and one with a metric of its own."""
     shutil.unpack_archive(
         ROOT / "tests/released/format2/study.tar.xz", other := tmp_path_factory.mktemp("sweep"), filter="data"
     )
-    return [
-        Results(each)
-        for each in (ROOT / "results/reference", ROOT / "results/reference-methods", other / "results/released")
-    ]
+    small = {"tasks": ["walk"], "widths": [4], "depths": [1], "seeds": 3, "steps": 100}
+    ntd.compare({}, **small, metrics={"worst": "examples.my_rule:worst"}).save(other / "own")
+    published = ROOT / "results/reference", ROOT / "results/reference-methods"
+    return [Results(each) for each in (*published, other / "results/released", other / "own")]
 
 
 def marks(figure):

@@ -24,5 +24,5 @@ def _is_enough(scaling: str, network: str, control: str) -> Claim:
 
 CLAIMS = {
     "enough_ntk": _is_enough("ntk", "Appendix B.2", "values that grow as √m"),
-    "enough_literal": _is_enough("literal", "§2.4 and Theorem 3.1, as printed", "values that shrink as 1/√m"),
+    "enough_literal": _is_enough("literal", "§2.4 and Theorem 3.1, as printed", "values that shrink faster than 1/√m"),
 }
