@@ -152,6 +152,17 @@ def test_regression_on_returns_is_the_best_linear_fit_to_the_true_values():
     assert errors["returns"] == pytest.approx(least, rel=0.05)
 
 
+def test_returns_and_lstd_do_not_diverge_on_the_star():
+    """Off-policy, no long return follows the target throughout, so regression has nothing to learn from."""
+    sizes = {"problem": "baird", "steps": 20_000, "log_every": 20_000}
+    tasks = {"off": sizes, "on": sizes | {"settings": {"off_policy": False}}}
+    arms = {name: {"method": name} for name in ("monte_carlo", "gradient_lstd")} | {"constant": None}
+    study = ntd.compare(arms, tasks=tasks, network="linear", gamma=0.99, step_size=0.01, seeds=1)
+    errors, first = study.runs.set_index(["task", "arm"])["value_error"], study.curves["value_error"].iloc[0]
+    assert not errors["off", "unprojected"] < 1000 and errors["off", "monte_carlo"] == pytest.approx(first, rel=0.01)
+    assert errors["on", "monte_carlo"] < 1e-3 and errors["off", "gradient_lstd"] < 1e-9
+
+
 class OldTraces:
     def __init__(self, network, gamma, step_size, rng, lam):
         self.weights, self.trace, self.gamma, self.lam = np.zeros(network.input_dim), 0, gamma, lam
