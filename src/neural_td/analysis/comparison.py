@@ -234,7 +234,8 @@ def pooled_table(compared: list[Pair], apart: Container[str] = ()) -> pd.DataFra
     pools: dict[tuple[str, ...], list[Pair]] = defaultdict(list)
     keys = ["experiment", "variant", "task", "arm", "baseline"]
     for pair in compared:
-        for task in (pair.labels["task"], ALL_TASKS)[: 1 if pair.labels["task"] in apart else 2]:
+        own = pair.labels["task"]
+        for task in [own] if own in apart else [own, ALL_TASKS]:
             pools[tuple((pair.labels | {"task": task})[key] for key in keys)].append(pair)
     rows = []
     for pool, members in pools.items():

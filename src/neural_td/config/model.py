@@ -265,6 +265,11 @@ class StudyConfig(Section):
         return tasks
 
     @property
+    def long_run_tasks(self) -> dict[str, TaskConfig]:
+        """Those tasks, and the problem that the long runs add to them."""
+        return self.long_tasks | self.added_problem
+
+    @property
     def added_problem(self) -> dict[str, TaskConfig]:
         """The problem that the long runs add to those tasks, if any. It counts in no mean over tasks."""
         sizes = self.long_runs
@@ -277,7 +282,7 @@ class StudyConfig(Section):
     @property
     def all_tasks(self) -> dict[str, TaskConfig]:
         """The tasks of the short runs, and those of the long runs or the race if either is on."""
-        return self.tasks | self.long_tasks | self.added_problem if self.long_sizes else self.tasks
+        return self.tasks | self.long_run_tasks if self.long_sizes else self.tasks
 
     def radius_of(self, arm: Arm, width: Any) -> Any:
         """Return an arm's projection radius at a width."""

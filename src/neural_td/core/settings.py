@@ -192,6 +192,11 @@ class Setting:
         return replace(self, algorithm=algorithm, tuning=Tuning())
 
     @property
+    def needs_rule(self) -> bool:
+        """Whether its method must run as a rule, since the kernel has neither another network nor Adam."""
+        return self.network.network != PAPERS_NETWORK or self.algorithm.optimizer == "adam"
+
+    @property
     def run_count(self) -> int:
         """The number of its runs and tuning trials. With a `step_factor`, the trials are another setting's."""
         trials = self.tuning.trial_count * (self.tuning.step_factor == 1)

@@ -116,8 +116,12 @@ def verdict(index: int, of_rules: bool = False) -> GpuCheck:
     if not (found := found or _run_self_test(index, of_rules)).fault:
         return found
     named = f"GPU {index} ({gpu['name']}, driver {gpu['driver']}, {library} {gpu[library]})"
-    advice = f"Delete {path} to try it again." if _read_cached(path) else "The next run tries it again."
-    advice = f"{WHICH_BUILD} {advice}" if _read_cached(path) and not of_rules else advice
+    if not _read_cached(path):
+        advice = "The next run tries it again."
+    elif of_rules:
+        advice = f"Delete {path} to try it again."
+    else:
+        advice = f"{WHICH_BUILD} Delete {path} to try it again."
     return replace(found, fault=f"{named} failed its trial: {found.fault.rstrip('.')}. {advice}")
 
 

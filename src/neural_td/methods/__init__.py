@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from neural_td.core.settings import PAPERS_NETWORK, Setting
+from neural_td.core.settings import Setting
 from neural_td.methods.classes import ClassMethod
 from neural_td.methods.interface import Method, Parameter
 from neural_td.methods.rule import RuleMethod
@@ -72,6 +72,6 @@ def method_of(setting: Setting, classes: Mapping[str, Any] = {}) -> Method:
     if setting.network.width == math.inf:
         return InfiniteTd()
     method = LinearisedTd() if setting.network.linearised else method_named(setting.algorithm.method, classes)
-    if setting.network.network != PAPERS_NETWORK or setting.algorithm.optimizer == "adam":
+    if setting.needs_rule:
         return method.as_rule()
     return method.for_linear_network() if setting.network.is_linear else method

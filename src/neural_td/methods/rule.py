@@ -30,17 +30,20 @@ _MOST_WEIGHTS = 2**25
 _FOUND_PURE: set[Any] = set()
 
 
-def _rules(module: str) -> Any:
-    """Import a module of `neural_td.rules`, by name, so that editing it reruns no job that has no rule."""
+def _require_jax() -> None:
     if not find_spec("jax"):
         raise StudyError(NEEDS_JAX)
+
+
+def _rules(module: str) -> Any:
+    """Import a module of `neural_td.rules`, by name, so that editing it reruns no job that has no rule."""
+    _require_jax()
     return import_module(f"neural_td.rules.{module}")
 
 
 def rule_files() -> list[Path]:
     """The files that run every rule."""
-    if not find_spec("jax"):
-        raise StudyError(NEEDS_JAX)
+    _require_jax()
     return sorted(PACKAGE.glob("rules/*.py"))
 
 

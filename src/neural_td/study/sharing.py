@@ -3,7 +3,6 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from neural_td.core.settings import PAPERS_NETWORK
 from neural_td.study.cells import Cell
 from neural_td.study.costs import run_seconds
 
@@ -15,9 +14,7 @@ LONGEST_WHOLE_SECONDS = 120
 def _can_be_shared(cell: Cell) -> bool:
     """The kernel's jobs are short. One policy's seeds stay together if they share their tuning."""
     setting = cell.setting
-    slow = (
-        setting.algorithm.method or setting.algorithm.optimizer == "adam" or setting.network.network != PAPERS_NETWORK
-    )
+    slow = setting.algorithm.method or setting.needs_rule
     return bool(slow) and (setting.replicates.policies > 1 or not setting.tuning.tune)
 
 

@@ -21,7 +21,7 @@ _PROBLEM_GAMMA = 0.9
 def replicates(study: StudyConfig) -> Iterator[tuple[Source, str, list[Setting]]]:
     """Yield each task's policies: the source, the policy's file name, and its unprojected setting at every width."""
     sizes = study.long_runs
-    for name, task in (study.long_tasks | study.added_problem).items():
+    for name, task in study.long_run_tasks.items():
         for place, policy in enumerate(study.policy_numbers):
             narrowest = long_setting(study, name, PAPER_ARMS["unprojected"], sizes, sizes.widths[0]).changed(
                 gamma=_PROBLEM_GAMMA if name in study.added_problem else sizes.gamma,

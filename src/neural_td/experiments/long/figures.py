@@ -19,10 +19,6 @@ _GROWING = REFERENCE_LINE | {"label": "growing as √m"}
 FIGURES = Drawings()
 
 
-def _tasks(results: Results) -> list[str]:
-    return list(results.study.long_tasks | results.study.added_problem)
-
-
 def _draw_needed(ax: Axes, needs: pd.DataFrame, widths: list[int], keys: Styles) -> None:
     """Draw one task's needed radii at each scale, beside a constant radius, a decaying one and a growing one."""
     narrowest = where(needs, width=widths[0]).set_index("scaling")["needed_radius"]
@@ -51,7 +47,7 @@ def _draw_needed(ax: Axes, needs: pd.DataFrame, widths: list[int], keys: Styles)
 )
 def result(results: Results, table: pd.DataFrame) -> Figure:
     """Draw the learned values along an episode, above the radius that each width needs."""
-    study, tasks, episodes = results.study, _tasks(results), results.table("long_episode.parquet")
+    study, tasks, episodes = results.study, results.study.long_run_tasks, results.table("long_episode.parquet")
     table = results.table("long_scales.csv") if "scales" in results.designs else table.assign(scaling="ntk")
     grid = Panels(results, episodes, by_task(results, tasks), [("value", {}), ("needed radius", {"arm": []})], 0.9)
     grid.draw("step", "value", "arm", arm_styles(study), "band")
@@ -82,7 +78,7 @@ def long_width(results: Results, table: pd.DataFrame) -> Figure:
         "quantity", {"error": label("value_error"), "error ÷ infinite": "with no projection:\nerror ÷ that at ∞"}
     )
     both = at_widths(pd.concat([table.assign(quantity="error"), ratios]), widths)
-    grid = Panels(results, both, by_task(results, _tasks(results)), rows, 0.75, sharex=True)
+    grid = Panels(results, both, by_task(results, study.long_run_tasks), rows, 0.75, sharex=True)
     grid.against_width("arm", arm_styles(study), widths)
     for ax, own, wanted in grid.panels:
         if wanted["quantity"] == "error":
@@ -105,4 +101,4 @@ def long_width(results: Results, table: pd.DataFrame) -> Figure:
 def long_radius(results: Results, table: pd.DataFrame) -> Figure:
     """Draw the true value error against the radius."""
     table = table.rename(columns={"typical_radius": "radius"})
-    return radius_curves(results, table, _tasks(results), ["value_error"])
+    return radius_curves(results, table, results.study.long_run_tasks, ["value_error"])

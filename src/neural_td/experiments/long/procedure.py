@@ -44,10 +44,8 @@ def with_tuned_steps(runner: Runner, arm: str, settings: list[Setting], design: 
     """Yield each width's setting with its tuned step size. Each search starts from the choice of the one before."""
     start = design.first_step_size
     for setting in settings:
-        tried, gain = (
-            _unreported(setting, design.tuning_seeds),
-            step_gain(setting.network.scaling, setting.network.width),
-        )
+        tried = _unreported(setting, design.tuning_seeds)
+        gain = step_gain(setting.network.scaling, setting.network.width)
 
         def errors_of(values: dict[str, Any], tried: Setting = tried, gain: float = gain) -> Any:
             trial = tried.changed(step_size=gain * values["step_size"])

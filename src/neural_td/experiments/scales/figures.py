@@ -29,7 +29,7 @@ def long_scales(results: Results, table: pd.DataFrame) -> Figure:
     """Draw both scales' errors against width, for each task."""
     study, widths = results.study, results.study.long_runs.widths
     table = at_widths(table.rename(columns={"ratio": "mean"}), widths)
-    columns = by_task(results, study.long_tasks | study.added_problem)
+    columns = by_task(results, study.long_run_tasks)
     grid = Panels(results, table, columns, facets("quantity", _ROWS), 0.8, sharex=True)
     grid.against_width("scaling", SCALE_STYLES, widths)
     for ax, rows, _ in grid.panels:
