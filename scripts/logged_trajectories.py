@@ -13,13 +13,13 @@ from neural_td.pipeline.store import provide
 from neural_td.tasks.sizes import Collection
 
 
-def main(task: str, policy: str, collection: dict[str, Any], store: str, link: str, inputs: Any = None) -> None:
+def main(task: str, policy: str, collection: dict[str, Any], store: str, link: str) -> None:
     own = read_json(Path(policy))["settings"]["own"]
     said = what_is_said(own.get("columns", {}), own.get("obs", []))
     settings = {"log": own["digests"]["log"], "columns": said, "collection": collection}
     settings["code"] = code_digest(Path(__file__))
     make = partial(split_log, Path(own["log"]), said, Collection(**collection))
-    provide(Path(store) / "trajectories", settings, make, Path(link), inputs)
+    provide(Path(store) / "trajectories", settings, make, Path(link))
 
 
 if __name__ == "__main__":

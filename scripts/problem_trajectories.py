@@ -13,11 +13,11 @@ from neural_td.problems.collection import collect
 from neural_td.tasks.sizes import Collection
 
 
-def main(task: str, policy: str, collection: dict[str, Any], store: str, link: str, inputs: Any = None) -> None:
+def main(task: str, policy: str, collection: dict[str, Any], store: str, link: str) -> None:
     own = read_json(Path(policy))["settings"]["own"]
     settings = {"problem": own, "collection": collection, "code": code_digest(Path(__file__))}
     make = partial(collect, own["problem"], own["settings"], Collection(**collection))
-    provide(Path(store) / "trajectories", settings, make, Path(link), inputs)
+    provide(Path(store) / "trajectories", settings, make, Path(link))
 
 
 if __name__ == "__main__":

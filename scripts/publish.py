@@ -8,10 +8,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from neural_td.analysis.results import stored_config
+from neural_td.analysis.results import is_study, stored_config
 from neural_td.analysis.verification import faults
 from neural_td.files import read_json, write_json
-from neural_td.pipeline.packed import ARCHIVE
+from neural_td.pipeline.packed import ARCHIVE, MANIFEST
 from neural_td.pipeline.records import PROVENANCE
 from neural_td.racing.packing import pack
 
@@ -22,8 +22,14 @@ artifacts = provenance["artifacts"]
 names = [name for name in artifacts if name.startswith(("tables/", "figures/")) and name != "tables/curves.parquet"]
 names += ["config.json", "report.html"]
 
-if target.exists() and "left_out" not in read_json(target / PROVENANCE):
-    sys.exit(f"Error: {target} is no published copy, and would be lost.")
+if target.exists():
+    if not (is_study(target) and "left_out" in (earlier := read_json(target / PROVENANCE))):
+        sys.exit(f"Error: {target} is no published copy, and would be lost.")
+    files = {path.relative_to(target).as_posix() for path in target.rglob("*") if path.is_file()}
+    added = sorted(files - {*earlier["artifacts"], PROVENANCE, ARCHIVE, MANIFEST})
+    edited = [line for line in faults(target) if not line.endswith("is missing")]
+    if losses := [*(f"{name} was added" for name in added), *edited]:
+        sys.exit(f"Error: in {target}, {losses[0]}, and would be lost. Move that file.")
 for fault in faults(source):
     sys.exit(f"Error: in {source}, {fault}. Run the study again.")
 with tempfile.TemporaryDirectory() as scratch:

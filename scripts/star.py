@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-from neural_td.engines.gpu_slots import jax_on_cpu
 from neural_td.experiments.race.star import rows
 from neural_td.files import write_json
 from neural_td.pipeline.artifacts import FORMAT_VERSION, Design
@@ -15,5 +14,4 @@ def main(design: dict[str, Any], out: str) -> None:
 
 
 if __name__ == "__main__":
-    with jax_on_cpu():
-        run_stage(main)
+    run_stage(main)

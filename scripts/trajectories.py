@@ -22,12 +22,12 @@ def gather(task: str, policy: Path, collection: dict[str, Any], folder: Path) ->
     return collect(task, Environment(**settings["environment"]), actor, plan, folder)
 
 
-def main(task: str, policy: str, collection: dict[str, Any], store: str, link: str, inputs: Any = None) -> None:
+def main(task: str, policy: str, collection: dict[str, Any], store: str, link: str) -> None:
     record = read_json(Path(policy))
     code = code_digest(PACKAGE / "tasks/collection.py", within=PACKAGE / "tasks")
     code += code_digest(PACKAGE / "core/moves.py")
     settings = {"policy": {key: record[key] for key in ("settings", "files")}, "collection": collection, "code": code}
-    provide(Path(store) / "trajectories", settings, partial(gather, task, Path(policy), collection), Path(link), inputs)
+    provide(Path(store) / "trajectories", settings, partial(gather, task, Path(policy), collection), Path(link))
 
 
 if __name__ == "__main__":

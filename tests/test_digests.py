@@ -1,13 +1,11 @@
 """What a code digest follows, and what it ignores."""
 
 import sys
-import time
 
 import pytest
 from project import ROOT
 
-from neural_td.digests import code_digest, digest_of, reached_from, unchanged, user_sources
-from neural_td.errors import StudyError
+from neural_td.digests import code_digest, reached_from, user_sources
 from neural_td.files import PACKAGE
 
 
@@ -70,18 +68,6 @@ def test_a_users_package_is_followed_wherever_it_lies(tmp_path, monkeypatch, pla
     user_sources.cache_clear()
     assert set(user_sources("mylab.algos.td")) == {*wanted, *[loose] * (place == "src")}
     assert "mylab" not in sys.modules
-
-
-def test_a_job_fails_if_its_files_were_edited_before_it_or_while_it_ran(tmp_path):
-    file = written(tmp_path, "mine.py", "x = 1")
-    with unchanged([file], digest := digest_of([file])):
-        pass
-    with pytest.raises(StudyError, match=r"mine\.py was edited during the run"), unchanged([file], "another"):
-        pytest.fail("the job must not start")
-    with pytest.raises(StudyError, match="edited during the run"), unchanged([file], digest):
-        time.sleep(0.02)
-        file.write_text("x = 2")
-        file.write_text("x = 1")
 
 
 @pytest.mark.parametrize("script", ["policy", "no_policy", "star", "trajectories", "td", "theory"])

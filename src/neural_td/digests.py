@@ -8,7 +8,7 @@ import ast
 import re
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import cache
 from importlib.machinery import PathFinder
 from importlib.util import find_spec
@@ -19,15 +19,17 @@ from neural_td.errors import StudyError
 from neural_td.files import HOME, PACKAGE, file_digest, importing_from_here, settings_digest
 
 # A config may name their wrappers. A policy's key holds their versions, so their imports need not be read.
-_VERSIONED = ("gymnasium", "stable_baselines3")
+VERSIONED = ("gymnasium", "stable_baselines3")
 
 
-@cache
-def _tree(path: Path) -> ast.Module | None:
+def _parse(path: Path) -> ast.Module | None:
     """Parse a Python file. None for any other file, and for one whose syntax error an import will report."""
     with suppress(SyntaxError):
         return ast.parse(path.read_bytes()) if path.suffix == ".py" else None
     return None
+
+
+_tree = cache(_parse)
 
 
 def _outline(node: Any) -> Any:
@@ -40,9 +42,19 @@ def _outline(node: Any) -> Any:
     return repr(node)
 
 
+def _digest(path: Path, tree: ast.Module | None) -> str:
+    return settings_digest(_outline(tree)) if tree else file_digest(path)
+
+
 @cache
 def _meaning(path: Path) -> str:
-    return settings_digest(_outline(tree)) if (tree := _tree(path)) else file_digest(path)
+    """A file's digest when this process first read it, so that a run keeps to the code that it planned with."""
+    return _digest(path, _tree(path))
+
+
+def present_digest(path: Path) -> str:
+    """A file's digest as the file is now."""
+    return _digest(path, _parse(path))
 
 
 def module_files(module: str, folder: Path | None = None) -> list[Path]:
@@ -61,7 +73,7 @@ def module_files(module: str, folder: Path | None = None) -> list[Path]:
     return files
 
 
-def _installed_as(path: Path) -> str | None:
+def installed_as(path: Path) -> str | None:
     """The name under which a file's package lies in site-packages. None for a user's working copy."""
     found = re.search(r"(?:site|dist)-packages/([^/]+)", path.as_posix())
     return found and found[1]
@@ -95,8 +107,8 @@ def _named_modules(tree: ast.Module, with_references: bool) -> Iterator[tuple[st
 @cache
 def _imports(path: Path) -> set[Path]:
     """The files that a file imports from this package, from its own package, and from the user's working copies."""
-    tree, package, found = _tree(path), _installed_as(path), set[Path]()
-    if tree is None or package in _VERSIONED:
+    tree, package, found = _tree(path), installed_as(path), set[Path]()
+    if tree is None or package in VERSIONED:
         return found
     ours = path.is_relative_to(PACKAGE) or path.parent == HOME / "scripts"
     for module, level in _named_modules(tree, not ours):
@@ -107,7 +119,7 @@ def _imports(path: Path) -> set[Path]:
             found.add(module_files(module)[-1])  # our `__init__.py` files would reach every stage's code
         elif not ours and top not in sys.stdlib_module_names:
             files = module_files(module) or [x for at in _added_folders(path, tree) for x in module_files(module, at)]
-            found |= {each for each in files if _installed_as(each) in (None, package)}
+            found |= {each for each in files if installed_as(each) in (None, package)}
     return found
 
 
@@ -148,25 +160,5 @@ def code_digest(*files: Path, within: Path | None = None) -> str:
 
 
 def guarded(files: list[Path]) -> dict[str, Any]:
-    """A user's files with their present digest, as a job passes them to `unchanged`."""
+    """A user's files with their digest, which a job is given so that it can tell whether they were edited since."""
     return {"files": list(map(str, files)), "digest": digest_of(files)}
-
-
-@contextmanager
-def unchanged(files: Iterable[str] = (), digest: str = "") -> Iterator[None]:
-    """Fail unless a user's files have the digest under which a job was planned, and stay untouched in the block.
-
-    Otherwise what the edited files gave would be stored as the result of the planned ones.
-    """
-    paths = list(map(Path, files))
-
-    def stamps() -> list[int | None]:
-        return [path.stat().st_ctime_ns if path.exists() else None for path in paths]
-
-    before = stamps()
-    if not paths or (None not in before and digest_of(paths) == digest):
-        yield
-        if stamps() == before:
-            return
-    latest = max(zip(paths, stamps(), strict=True), key=lambda each: each[1] or float("inf"))[0]
-    raise StudyError(f"{latest} was edited during the run. Run the same command again, to use it as it is now.")

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import sys
+import sysconfig
 import tempfile
 import uuid
 from collections.abc import Iterator
@@ -14,6 +15,8 @@ from typing import Any
 PACKAGE = Path(__file__).parent
 # Where the Snakefile lies: inside an installed package, or at the top of a checkout.
 HOME = PACKAGE / "bundle" if (PACKAGE / "bundle").is_dir() else PACKAGE.parents[1]
+# Where Python itself and the installed libraries lie.
+LIBRARY_FOLDERS = tuple(f"{sysconfig.get_path(name)}/" for name in ("stdlib", "purelib", "platlib"))
 # Matches the temporary files that a killed process leaves behind.
 PARTIAL = ".*.partial*"
 

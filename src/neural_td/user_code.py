@@ -3,7 +3,6 @@
 import importlib
 import random
 import sys
-import sysconfig
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,19 +12,19 @@ from typing import Any
 import numpy as np
 
 from neural_td.errors import StudyError, one_line
-from neural_td.files import PACKAGE, importing_from_here
+from neural_td.files import LIBRARY_FOLDERS, PACKAGE, importing_from_here
+from neural_td.watching import count_as_users
 
 _MOST_FRAMES = 4
 _GIVEN_IN = "python.object"
 _GIVEN: dict[str, Any] = {}
-_LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 
 
 def _frames(error: BaseException) -> list[traceback.FrameSummary]:
     """Return the last frames of a traceback in the user's files, or the very last if their code is installed."""
     frames = [each for each in traceback.extract_tb(error.__traceback__) if not each.filename.startswith("<")]
     frames = [each for each in frames if not each.filename.startswith(str(PACKAGE))]
-    own = [each for each in frames if not each.filename.startswith(_LIBRARIES)]
+    own = [each for each in frames if not each.filename.startswith(LIBRARY_FOLDERS)]
     return own[-_MOST_FRAMES:] or frames[-1:]
 
 
@@ -51,6 +50,7 @@ def raised_in(what: str, error: Exception) -> StudyError:
 def imported(module: str) -> Any:
     """Import a user's module, which is installed or lies in the working folder."""
     importing_from_here()
+    count_as_users(module)
     try:
         return importlib.import_module(module)
     except Exception as error:

@@ -22,11 +22,7 @@ def test_identical_arms_give_exactly_one(errors):
     assert [found[key] for key in ("ratio", "ci_low", "ci_high", "p_value")] == [1, 1, 1, 1]
 
 
-def test_diverged_runs_count_as_losses():
-    found = ratio_test(log_ratios(np.array([np.nan] * 9 + [0.1]), np.ones(10)))
-    assert (found["ratio"], found["direction"]) == (np.inf, 1)
-    assert found["p_value"] == pytest.approx(stats.binomtest(1, 10).pvalue)
-    assert ratio_test(log_ratios(np.full(5, np.nan), np.full(5, np.nan)))["p_value"] == 1
+def test_a_mean_drops_no_diverged_run():
     assert np.isnan(mean_interval(np.array([1, 2, np.nan]))).all()
 
 

@@ -193,3 +193,10 @@ def test_the_shipped_schema_is_current_takes_our_configs_and_refuses_slips():
         checker.validate(yaml.safe_load(text))
     slips = [{"width": 3}, {"activation": "elo"}, {"gamma": 1}, {"tasks": {"a": {"policy": {"sead": 1}}}}, {"race": 2}]
     assert not any(map(checker.is_valid, [*slips, {"sweep": {"gama": [0.9]}}]))
+
+
+@pytest.mark.parametrize("switch", [True, False])
+def test_a_switch_keeps_the_settings_of_its_chapter(tmp_path, switch):
+    (file := tmp_path / "mine.yaml").write_text("study: mine\nlong_runs: {steps: 700}\nrace: {width: 8}\n")
+    study = load_config(None, [file], {"race": True, "long_runs": switch})
+    assert (study.race.width, study.race_sizes.steps, study.long_runs.enabled) == (8, 700, switch)

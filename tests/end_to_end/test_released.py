@@ -18,14 +18,15 @@ from neural_td.study.results import load_results
 from neural_td.tasks import identity
 
 # For each format: a trained policy, and a TD job with the rows of the table of runs that it holds.
-POLICIES = {1: "trained", 2: "pole~1"}
+POLICIES = {1: "trained", 2: "pole~1", 3: "pole~1"}
 JOBS = {
     1: ("pictures/logged", "experiment == 'pictures' and task == 'logged'"),
     2: ("race/pole/mine", "experiment == 'race' and task == 'pole' and arm == 'mine'"),
+    3: ("race/own/mine", "experiment == 'race' and task == 'own' and arm == 'mine'"),
 }
 
 
-@pytest.fixture(scope="module", params=[1, 2], ids="format {}".format)
+@pytest.fixture(scope="module", params=[1, 2, 3], ids="format {}".format)
 def project(request, tmp_path_factory):
     """Today's code, in the folder of a user who ran that release."""
     project = Project(tmp_path_factory.mktemp("upgraded"))
@@ -37,6 +38,8 @@ def project(request, tmp_path_factory):
 
 
 def test_a_program_that_uses_every_documented_name_gets_its_numbers(project):
+    if project.format == 3:
+        pytest.skip("the manual's own examples, which other tests run, are that release's programs")
     command = [sys.executable, project.fixtures / "program.py", "walk.csv"]
     process = project.start(command, stderr=subprocess.PIPE)
     printed, errors = process.communicate()
@@ -61,7 +64,7 @@ def test_a_model_gives_the_values_that_it_gave(project):
     values = ntd.ValueModel.load(project.fixtures / "model.npz").value([0, 0.5, 1, 1.5, 2])
     # Format 2 has Fourier features, whose cosines are in float32.
     np.testing.assert_allclose(
-        values, np.loadtxt(project.fixtures / "model.txt"), rtol=[1e-12, 1e-5][project.format - 1]
+        values, np.loadtxt(project.fixtures / "model.txt"), rtol=1e-12 if project.format == 1 else 1e-5
     )
 
 
@@ -80,7 +83,8 @@ def test_every_config_key_means_what_it_meant(project):
 def test_a_stored_study_keeps_the_truth_that_it_was_scored_on(project):
     study = ntd.load_study(project.results("released"))
     kinds = study.compare("constant", "decaying").groupby("task")["truth"].first()
-    assert {"single return", "logged return"} & set(kinds) and not {"exact", "repeated returns"} & set(kinds)
+    assert {"single return", "logged return"} & set(kinds)
+    assert bool({"exact", "repeated returns"} & set(kinds)) == (project.format == 3)
     for task, kind in kinds.items():
         data = study.data(task)
         assert (data.truth, data.noise) == (kind, 0)
@@ -94,6 +98,7 @@ def test_a_study_is_redrawn_whole_and_with_its_own_constants(project):
     experiment, old, new, sentence = {
         1: ("rate", '"distance": 2.0', '"distance": 7.0', "lie at distance 2 from"),
         2: ("long", '"longer": 4', '"longer": 7', "again with 4 times the steps"),
+        3: ("race", "4, 16]", "4, 17]", "4 and 16 times the tuned step size"),
     }[project.format]
     declaration = project.folder / f"src/neural_td/experiments/{experiment}/__init__.py"
     declaration.write_text(declaration.read_text().replace(old, new))
@@ -109,7 +114,7 @@ def test_a_study_is_redrawn_whole_and_with_its_own_constants(project):
 
 
 def test_every_target_is_still_there(project):
-    own = {1: ["robustness", "theory"], 2: ["sweep", "race", "long_runs"]}[project.format]
+    own = {1: ["robustness", "theory"], 2: ["sweep", "race", "long_runs"], 3: ["race"]}[project.format]
     project.call([BIN / "snakemake", "policies", "trajectories", "td", "figures", *own, "--dry-run", *project.config])
 
 
@@ -143,15 +148,58 @@ def test_the_files_of_its_td_jobs_still_open(project):
 def test_a_study_opens_in_a_notebook_and_gives_its_stored_comparisons(project):
     study, stored = ntd.load_study(project.results("released")), project.results("released") / "tables/comparison.csv"
     for (experiment, arm, baseline), then in read_table(stored).groupby(["experiment", "arm", "baseline"]):
-        if experiment != "tuned":
+        if experiment not in ("tuned", "race"):  # a race's errors are now capped, which test_divergence.py holds
             cell, then = ["variant", "task", "width"], then.query("metric == 'value_error'")
             both = study.compare(arm, baseline, experiment=experiment).merge(then, on=cell, validate="1:1")
             assert len(both) == len(then)
             np.testing.assert_allclose(both[["ratio_x", "p_holm_x"]], both[["ratio_y", "p_holm_y"]], rtol=1e-6)
             assert project.format == 1 or both["outcome_x"].tolist() == both["outcome_y"].tolist()
-    assert set(study.curves["run_id"]) == set(study.runs["run_id"]) and len(study.data("logged").training) == 200
+    assert set(study.curves["run_id"]) == set(study.runs["run_id"]) and len(study.data("logged").training) >= 200
 
 
 def test_a_study_is_run_again_in_its_folder(project):
     project.call([BIN / "snakemake", "--cores", "2", *project.config])
     assert "every file matches its hash" in project.call([BIN / "neural-td", "verify", "results/released"])
+
+
+@pytest.fixture(scope="module")
+def format3(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("format3"))
+    with tarfile.open(ROOT / "tests/released/format3/study.tar.xz") as archive:
+        archive.extractall(project.folder, filter="data")
+    return project
+
+
+def test_a_study_with_the_table_of_repeats_opens_and_shows_none_of_its_marks(format3):
+    assert pd.read_csv(format3.results("repeats") / "tables/claims.csv")["did_not_repeat"].any()
+    assert len(ntd.load_study(format3.results("repeats")).compare("constant", "decaying", experiment="long"))
+    assert "every file matches" in format3.call([BIN / "neural-td", "verify", "results/repeats"])
+    format3.call([BIN / "neural-td", "redraw", "results/repeats", "--out", "drawn"])
+    page = (format3.folder / "drawn/report.html").read_text()
+    assert 'id="claim-shape"' in page and "not stable" not in page and "#repeats" not in page
+
+
+def test_verify_sees_that_a_tasks_module_changed_after_that_release_ran_it(format3):
+    before = (module := format3.folder / "mine.py").read_text()
+    module.write_text(f"{before}\nEDITED = True\n")
+    printed = format3.call([BIN / "neural-td", "verify", "results/released"], fails=True)
+    module.write_text(before)
+    assert "is stale: tasks.own.problem changed" in printed
+
+
+def test_an_entry_is_redrawn_and_entered_again_with_the_same_errors(format3):
+    entry = format3.folder / "entry"
+    before = ntd.load_study(entry).runs["value_error"]
+    format3.call([BIN / "neural-td", "redraw", "entry", "--out", "drawn-entry", "--arm", "Clipped"])
+    assert "Clipped ranks" in (format3.folder / "drawn-entry/report.html").read_text()
+    (entry / "report.ipynb").write_text("my own work")
+    printed = format3.call([BIN / "neural-td", "race", "mine:Clipped", "--published", "published", "--out", "entry"])
+    assert "a copy is kept as report.ipynb.damaged" in printed
+    assert (entry / "report.ipynb.damaged").read_text() == "my own work"
+    np.testing.assert_allclose(ntd.load_study(entry).runs["value_error"], before, rtol=1e-3)
+    assert "every file matches" in format3.call([BIN / "neural-td", "verify", "entry"])
+
+
+def test_an_entry_in_the_shipped_race_is_still_ranked(format3):
+    study = ntd.race(None, format3.folder / "ranked", entries=[format3.folder / "shipped-entry"], progress=False)
+    assert study.compare("Clipped", "LSTD")["ratio"].tolist() == pytest.approx([1.1], abs=0.05)

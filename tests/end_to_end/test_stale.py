@@ -82,7 +82,7 @@ def test_redrawing_leaves_nothing_of_another_study(project):
     project.call([BIN / "neural-td", "redraw", "results/tiny", "--out", "drawn", "--format", "svg"])
     project.call([BIN / "neural-td", "redraw", RACE, "--out", "drawn"])
     for part in ("figures", "tables"):
-        assert {x.name for x in (project.folder / "drawn" / part).iterdir() if x.suffix != ".damaged"} == {
+        assert {x.name for x in (project.folder / "drawn" / part).iterdir()} == {
             x.name for x in (RACE / part).iterdir()
         }
 
@@ -113,11 +113,26 @@ def test_an_edit_after_a_run_was_planned_is_not_stored_as_the_planned_code(proje
     project.run(**STUDY)
 
 
+def test_an_edit_to_neural_td_stops_just_the_jobs_that_run_the_edited_code(project):
+    printed = project.run(JOB, "--force", "--dry-run", "--printshellcmds", **STUDY)
+    (command,) = re.findall(r"^(?:Shell command: )?(\S*python.*scripts/td\.py.*) 2>&1", printed, re.M)
+    for name, stops in {"study/runner.py": True, "analysis/theme.py": False}.items():
+        before = (source := project.folder / "src/neural_td" / name).read_text()
+        source.write_text(f"{before}\nEDITED = True\n")
+        printed = project.call(["bash", "-c", command], fails=stops)
+        source.write_text(before)
+        assert ("neural-td was edited during the run" in printed) == stops
+    project.run(**STUDY)
+
+
 def test_a_job_that_saw_other_code_on_its_node_runs_again(project):
     record = project.results() / "records" / f"{JOB.removeprefix('results/tiny/')}.json"
     kept = record.read_text()
     assert project.pending(**STUDY) == set()
-    record.write_text(json.dumps(json.loads(kept) | {"inputs": "edited"}))
+    record.write_text(json.dumps(json.loads(kept) | {"inputs": {"src/mylab/td.py": "edited"}}))
+    assert "td_job" in project.pending(**STUDY)
+    other_code = json.loads(kept)["code"] | {"digest": "edited"}
+    record.write_text(json.dumps(json.loads(kept) | {"code": other_code}))
     assert "td_job" in project.pending(**STUDY)
     record.write_text(kept)
 

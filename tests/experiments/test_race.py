@@ -54,6 +54,30 @@ def test_nobody_wins_where_nothing_is_learned():
     assert winner(planted(lambda arm, *_: 1.1 + len(arm))["on"], "final")["verdict"] == "no winner"
 
 
+def one_run_diverges(level):
+    return np.r_[np.nan, np.full(9, level)][:, None]
+
+
+def test_one_diverged_run_neither_ranks_an_arm_last_nor_saves_a_worse_one():
+    def error(arm, task, factor):
+        level = {"rule": 0.05, "held": 0.6}.get(arm, 0.4)
+        return one_run_diverges(level) if arm in ("rule", "held") and (task, factor) == ("on", 1) else level
+
+    found = planted(error, 0.05)
+    first = winner(found["(all)"], "final")
+    assert (first["arm"], first["verdict"], first["diverged"], first["runs"]) == ("rule", "clear", 1, 20)
+    assert first["score"] == pytest.approx(0.05 ** (19 / 20), rel=0.03)
+    assert is_ahead(found["on"]["other"].over(found["on"]["held"], "final"))
+    (ball,) = ball_table(found).query("arm == 'held' and task == 'on' and question == 'final'").itertuples()
+    assert ball.ratio == pytest.approx(12**0.9, rel=0.05) and ball.outcome == "higher"
+
+
+def test_among_arms_that_learn_nothing_the_diverged_one_ranks_last():
+    arms = planted(lambda arm, *_: {"rule": np.nan, "held": 3.0}.get(arm, 2.0))["on"]
+    assert sorted(arms, key=lambda arm: arms[arm].rank_key("final"))[-2:] == ["held", "rule"]
+    assert set(ball_table({"on": arms})["outcome"]) == {"untested"}
+
+
 @pytest.mark.parametrize(("arms", "correlation"), [(2, 0), (5, 0), (25, 0), (25, 0.9)])
 def test_among_equal_arms_a_clear_winner_is_named_at_most_one_time_in_twenty(arms, correlation):
     rng, wins = np.random.default_rng(arms), 0

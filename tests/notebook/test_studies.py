@@ -1,6 +1,7 @@
 """Studies from Python: one comparison with the tables', data as the runs saw them, and saving."""
 
 import gymnasium
+import logged
 import numpy as np
 import pandas as pd
 import pytest
@@ -101,20 +102,65 @@ def test_data_have_the_step_sizes_that_ran(study):
         study.data("pole", policy=3)
 
 
-def test_a_longer_discount_is_refused_only_if_returns_would_be_missing(study):
+def test_a_longer_discount_gets_longer_returns(study):
     assert np.isfinite(ntd.compare({}, study, gamma=0.999).data("pole").true_values).all()
     tasks = {"lasting": POLE | {"env_id": "Lasting-v0", "time_limit": 20, "held_out_episodes": 50}}
     first = ntd.compare({}, tasks=tasks, **SMALL)
-    for longer in ({"gamma": 0.999}, {"sweep": {"gamma": [0.5, 0.999]}}, {"race": {"gamma": 0.999}}):
-        with pytest.raises(ValueError, match=r"gamma: true values need 9,206 steps .* lasting have 1,000"):
-            ntd.compare({}, first, **longer)
-    data = ntd.compare({}, tasks=tasks, **SMALL, gamma=0.999).data("lasting")
+    data = ntd.compare({}, first, gamma=0.999).data("lasting")
     assert data.weights @ data.true_values == pytest.approx(500, rel=0.2)
 
 
-def test_runs_that_outgrow_the_data_draw_a_warning(study):
-    with pytest.warns(DataWarning, match="training rows, where these runs call for 2,000"):
-        ntd.compare({}, study, steps=1000)
+def test_runs_that_outgrow_the_data_get_more_rows_of_the_same_path(study):
+    before, after = study.data("pole").training, ntd.compare({}, study, steps=1000).data("pole").training
+    assert len(before) < 2000 <= len(after)
+    assert (after.terminated[: len(before)] == before.terminated).all()
+
+
+ONE_ARM = {"decaying": None, "unprojected": None}
+RACE = {"width": 4, "depth": 1, "steps": 40, "path_steps": 500, "seeds": 1, "gammas": {"line": 0.5}}
+
+
+@pytest.fixture(scope="module")
+def raced():
+    tasks = {"pole": POLE, "line": {"problem": "linear_quadratic", "path_steps": 200, "held_out_steps": 20}}
+    figures = {"width": 4, "tasks": ["pole", "line"]}
+    return ntd.compare(ONE_ARM, tasks=tasks, **SMALL, race=RACE, policies=1, tuning_trials=2, figures=figures)
+
+
+def test_a_race_gets_the_rows_that_it_records_and_short_runs_keep_theirs(raced):
+    assert raced.runs.groupby(["experiment", "task"])["path_steps"].max().tolist() == [200, 400, 500, 500]
+    assert [len(raced.data("line", experiment=each).training) for each in ("main", "race")] == [200, 500]
+
+
+@pytest.mark.parametrize("race", [True, {"width": 8}, {"path_steps": 900}, {"gammas": {"pole": 0.7}}])
+def test_nested_settings_merge_with_those_of_the_data(raced, race):
+    again = ntd.compare(ONE_ARM, raced, race=race, figures={"font_size": 6}, short_runs=False)
+    wanted = RACE | (race if isinstance(race, dict) else {})
+    wanted["gammas"] = RACE["gammas"] | wanted["gammas"]
+    assert {key: again.config["race"][key] for key in wanted} == wanted and again.config["figures"]["width"] == 4
+    assert set(again.runs["steps"]) == {40} and set(again.runs["path_steps"]) == {wanted["path_steps"]}
+    assert len(again.data("pole").training) == len(again.data("line").training) == wanted["path_steps"]
+
+
+def test_tasks_chooses_among_the_data(raced):
+    again = ntd.compare(ONE_ARM, raced, tasks=["pole"])
+    assert again.runs["value_error"].tolist() == raced.runs.query("task == 'pole'")["value_error"].tolist()
+    for tasks, message in [(["poll"], "no task 'poll'; did you mean 'pole'"), ({"pole": POLE}, "it is a list")]:
+        with pytest.raises(ValueError, match=message):
+            ntd.compare({}, raced, tasks=tasks)
+
+
+def test_a_log_that_is_too_short_for_the_race_is_refused(tmp_path):
+    logged.walk(40).to_csv(tmp_path / "walk.csv", index=False)
+    with pytest.raises(ValueError, match=r"to train on 500 rows, and the log has \d+ beside its test rows"):
+        ntd.compare(ONE_ARM, tasks={"t": {"log": str(tmp_path / "walk.csv")}}, **SMALL, race=RACE | {"gammas": {}})
+
+
+def test_the_table_of_runs_has_the_settings_that_were_used(study):
+    with pytest.warns(DataWarning, match="a class is given the paper's network"):
+        runs = ntd.compare({"zero": Zero}, study, step_schedule="inverse_sqrt_horizon", network="mlp").runs
+    assert set(runs["step_size"]) == {0.1} and runs["steps"].max() == 100  # the config says 0.01
+    assert runs.groupby("arm")["network"].first()[["constant", "zero"]].tolist() == ["mlp", "paper"]
 
 
 @pytest.mark.slow
@@ -125,7 +171,12 @@ def test_a_comparison_is_saved_as_a_whole_study(study, tmp_path):
     assert redraw(out, tmp_path / "drawn", ["final_error"], {"width": 4})[0].exists()
     again = ntd.load_study(out)
     pd.testing.assert_frame_equal(again.compare("zero"), study.compare("zero"))
+    mine = {"report.ipynb": "report.ipynb.damaged", "figures/mine.pdf": "figures/mine.pdf", "notes.txt": "notes.txt"}
+    for name in mine:
+        (out / name).write_text("my own work")
     ntd.compare({}, again).save(out, overwrite=True)
+    assert all((out / name).read_text() == "my own work" for name in mine.values())
+    assert [path.name for path in out.rglob("*.damaged")] == ["report.ipynb.damaged"]
     assert list(faults(out)) == [] and not (out / "figures/sweep.pdf").exists()
     (tmp_path / "notes.txt").write_text("mine")
     for folder, options, message in [

@@ -2,9 +2,10 @@
 
 import json
 import subprocess
+import tomllib
 
 import pytest
-from project import BIN
+from project import BIN, ROOT
 
 SNAKEFILE = """
 import atexit, json
@@ -115,3 +116,9 @@ rule job:
     subprocess.run([BIN / "snakemake", "--cores", "8", "--scheduler", "greedy"], cwd=tmp_path, check=True)
     changes = list(map(json.loads, (tmp_path / "running").read_text().split()))
     assert len(changes) == 12 and max(sum(changes[:count]) for count in range(13)) <= 2
+
+
+def test_the_packages_whose_insides_we_use_have_upper_bounds():
+    dependencies = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    bounded = {each.partition(">")[0] for each in dependencies if "<" in each}
+    assert {"snakemake", "snakemake-executor-plugin-slurm"} <= bounded

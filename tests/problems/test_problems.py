@@ -7,7 +7,6 @@ import neural_td as ntd
 from neural_td import chains
 from neural_td.core.moves import solved_values
 from neural_td.core.returns import discounted_returns
-from neural_td.errors import DataWarning
 from neural_td.problems import finite
 from neural_td.problems.checked import CheckedProblem
 from neural_td.problems.linear_quadratic import LinearQuadratic
@@ -185,6 +184,6 @@ def test_a_mistake_gets_one_line(task, message):
 
 
 @pytest.mark.parametrize("fault", ["wrong", "mirrored"])
-def test_values_that_do_not_fit_the_samples_draw_a_warning(fault):
-    with pytest.warns(DataWarning, match="true_values does not fit sample"):
+def test_values_that_do_not_fit_the_samples_are_refused(fault):
+    with pytest.raises(ValueError, match="true_values does not fit sample"):
         ntd.compare({}, tasks={"t": {"problem": Mine, "settings": {"fault": fault}} | SIZES}, **SMALL)

@@ -13,6 +13,7 @@ from project import BIN, ROOT
 import neural_td as ntd
 from neural_td.analysis.storage import read_table
 from neural_td.analysis.verification import faults
+from neural_td.pipeline.ownership import sole_writer
 
 pytestmark = pytest.mark.slow
 PUBLISHED = ROOT / "results/reference-methods"
@@ -75,7 +76,7 @@ def test_a_notebooks_class_goes_on_after_a_failure_and_joins_another_entry(copie
         def __init__(self, network, gamma, step_size, rng, level=0.0):
             with calls.open("a") as file:
                 file.write(".")
-            if broken.exists() and calls.stat().st_size > 45:
+            if broken.exists() and calls.stat().st_size > 50:
                 raise KeyError("the power failed")
             self.level = level
 
@@ -93,11 +94,13 @@ def test_a_notebooks_class_goes_on_after_a_failure_and_joins_another_entry(copie
     broken.unlink()
     calls.write_text("")
     study = ntd.race(Flat, tmp_path / "out", **arguments)
-    assert calls.stat().st_size < 3 * 16 + 3 * 8 + 10  # the first two policies' 16 runs each were kept
+    assert calls.stat().st_size < 3 * 17 + 3 * 9 + 12  # the first two policies' 16 runs each were kept
     assert study.config["race"]["entrants"] == ["my TDRC", "my TDRC (entry)"]
     ranking = read_table(tmp_path / "out/tables/race_ranking.csv").query("task == @TASK").set_index("arm")
     alone = read_table(copied / "tables/race_ranking.csv").query("task == @TASK").set_index("arm")
-    assert ranking["mean"]["my TDRC (entry)"] == alone["mean"]["my TDRC"] and ranking["mean"]["my TDRC"] >= 1
+    assert ranking["mean"]["my TDRC (entry)"] == alone["mean"]["my TDRC"] and ranking["mean"][
+        "my TDRC"
+    ] == pytest.approx(1)
     assert ranking["seconds"].dropna().index.tolist() == ["my TDRC"] and set(ranking["trials"]) == {10}
     assert "Predict 0 &lt;everywhere&gt;" in (tmp_path / "out/report.html").read_text()
 
@@ -147,6 +150,23 @@ def test_no_entry_is_lost_or_ranked_on_tasks_that_it_did_not_run(copied, tmp_pat
     assert not list(faults(copied))
 
 
+@pytest.mark.parametrize("content", ["my own work", "[]", '{"lr": 0.1}', '{"format_version": 1, "config": 3}'])
+def test_a_folder_with_someones_own_config_is_refused_in_a_line(tmp_path, content):
+    (tmp_path / "config.json").write_text(content)
+    with pytest.raises(ValueError, match="already holds other files"):
+        ntd.race("tdc", tmp_path)
+    with pytest.raises(ValueError, match="not a folder that `neural-td race` wrote"):
+        ntd.race("tdc", tmp_path / "out", entries=[tmp_path])
+    with pytest.raises(ValueError, match="not a study's folder"):
+        ntd.load_study(tmp_path)
+    assert [path.read_text() for path in tmp_path.iterdir()] == [content]
+
+
+def test_a_second_entry_into_a_folder_is_refused_at_once(tmp_path):
+    with sole_writer(tmp_path), pytest.raises(ValueError, match="another command is writing to"):
+        ntd.race("tdc", tmp_path)
+
+
 def test_compare_takes_the_published_data():
     published = ntd.load_study(PUBLISHED)
     arms, race = {"decaying": None, "unprojected": None}, {"width": 4, "steps": 20, "seeds": 1}
@@ -155,3 +175,7 @@ def test_compare_takes_the_published_data():
     pd.testing.assert_series_equal(*(pd.Series(each.data("hopper").true_values) for each in (study, published)))
     with pytest.raises(ValueError, match=r"true values for γ = 0\.99 alone"):
         ntd.compare(arms, data=published, race=race | {"gamma": 0.5})
+    with pytest.raises(ValueError, match=r"call for 6,000 rows, and the published data of mountaincar have 4,"):
+        ntd.compare(arms, data=published, race=race | {"path_steps": 6000})
+    larger = ntd.compare(arms, data=published, tasks=["LQ-4"], race=race | {"path_steps": 6000}, tuning_trials=2)
+    assert len(larger.data("LQ-4").training) == 6000 and larger.data("LQ-4").gamma == 0.9

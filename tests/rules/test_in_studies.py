@@ -70,9 +70,8 @@ def test_tuning_compiles_once():
         ntd.compare({"mine": {"method": Traced, "projection": "ball"} | arm} | ONE_OF_OURS, **SMALL)
         return len(Traced.traces)
 
-    assert (
-        traces(tune={"step_size": 2, "radius": 2, "lam": [0, 0.5, 0.9]}) == traces(settings={"lam": 0.5}) == 3
-    )  # two check that it is pure
+    # Two traces check that it is pure, and one is for the trial on made-up rows.
+    assert traces(tune={"step_size": 2, "radius": 2, "lam": [0, 0.5, 0.9]}) == traces(settings={"lam": 0.5}) == 4
 
 
 def test_a_batch_gives_what_single_runs_do(monkeypatch):
@@ -305,7 +304,7 @@ def test_a_rule_that_ignores_the_ratios_is_named():
         ({"network": "spiral"}, "takes the 3 features"),
         ({"network": "mpl"}, "did you mean 'mlp'"),
         ({"network": "mlp", "arms": {"a": {"method": "l2"}}}, "l2 is no rule, and cannot run on mlp"),
-        ({"metrics": {"gap": lambda a, b, w: a - b}}, "gave an array of shape (200,)"),
+        ({"metrics": {"gap": lambda a, b, w: a - b}}, "gave an array of shape (64,)"),
         ({"metrics": {"gap": lambda a, b, w: -1.0}}, "of at least 0"),
         ({"metrics": {"seed": worst}}, "a column of that name"),
         ({"arms": {"a": {"method": OldTraces, "settings": {"lam": 0}, "projection": "ball"}}}, "has no ball"),

@@ -69,18 +69,33 @@ def test_short_jobs_are_grouped_on_the_users_partition_without_a_card(project):
     assert not any("gpu" in str(job.values()) for job in project.jobs)
 
 
-def test_the_gpu_request_reaches_the_scheduler_from_a_node_without_a_card(project):
-    settings = ["study=card", "device=cuda", "--set-resources", "td_job:slurm_partition=cards"]
-    command = [
-        *SUBMIT,
-        "results/card/td/main/cartpole/depth3-width32-unprojected.npz",
-        *SMOKE,
-        *settings,
-        "--retries",
-        "0",
-    ]
-    printed = project.call(command, fails=True)  # the device file is a dummy
-    new = jobs()[len(project.jobs) :]
-    assert [(job["Partition"], "gpu" in str(job.values())) for job in new] == [("small", False), ("cards", True)]
-    log = (project.results("card") / "logs/td/main/cartpole/depth3-width32-unprojected.log").read_text()
-    assert log.count("finds no GPU") == 1, printed[-3000:]
+def test_with_the_profiles_gpu_lines_a_race_sends_just_its_gpu_jobs_to_the_gpu_partition(tmp_path):
+    """The cluster's GPU is a dummy, so the torch engine is told to take the CPU for it."""
+    project = Project(tmp_path)
+    profile = (ROOT / "profiles/slurm/config.yaml").read_text()
+    profile = re.sub(r"^# (set-resources:|  +\w+:)", r"\1", profile, flags=re.M).replace(
+        "partition: gpu", "partition: cards"
+    )
+    (tmp_path / "profiles/slurm/config.yaml").write_text(
+        profile.replace("# slurm_partition: cpu", "slurm_partition: small")
+    )
+    script = tmp_path / "scripts/td.py"
+    script.write_text(script.read_text().replace("choose_engine(engine, device)", '"numba", "cpu"'))
+    race = {"width": 4, "steps": 100, "path_steps": 200, "seeds": 1}
+    arms = {"decaying": None, "unprojected": None, "lstd": {"method": "lstd"}}
+    study = {"tasks": ["walk"], "arms": arms, "race": race, "policies": 2, "tuning_trials": 2, "short_runs": False}
+    before = len(jobs())
+    project.run("tables", *SUBMIT[1:], **study, device="cuda", cores=1)
+    new = jobs()[before:]
+    on_gpus = [job for job in new if "gpu" in job.get("TresPerJob", "")]
+    assert [job["Partition"] for job in on_gpus] == ["cards"] and "td_gpu_job" in on_gpus[0]["Comment"]
+    assert len(new) > 3 and {job["Partition"] for job in new if job not in on_gpus} == {"small"}
+    assert "lstd" in (project.results() / "tables/race_ranking.csv").read_text()
+
+
+def test_a_gpu_job_fails_with_the_cause_on_a_node_whose_gpu_does_not_work(project):
+    target = "td/main/cartpole/depth3-width32-unprojected"
+    printed = project.call(
+        [*SUBMIT, f"results/card/{target}.npz", *SMOKE, "study=card", "device=cuda", "--retries", "0"], True
+    )
+    assert (project.results("card") / f"logs/{target}.log").read_text().count("finds no GPU") == 1, printed[-3000:]

@@ -16,12 +16,13 @@ from odd import AsDict
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecNormalize
 
+import neural_td as ntd
 from neural_td.config import load_config
 from neural_td.errors import StudyError
 from neural_td.experiments.catalog import plan_of
 from neural_td.study.checks import check_task
 from neural_td.tasks.archives import Archive
-from neural_td.tasks.checkpoints import adopt_checkpoint, warnings_about
+from neural_td.tasks.checkpoints import adopt_checkpoint
 from neural_td.tasks.environments import Environment
 from neural_td.tasks.preparation import prepare_policy, stored_actor
 
@@ -74,10 +75,8 @@ def test_whole_spaces_are_compared():
         adopt_checkpoint(Environment("FrozenLake-v1"), "lake.zip", None)
 
 
-def warnings_of(checkpoint, vec_normalize=None, environment=CARTPOLE):
-    policy = adopt_checkpoint(environment, checkpoint, vec_normalize)
-    assert bool(policy.statistics) == bool(vec_normalize)
-    return " ".join(warnings_about(policy, environment, checkpoint, vec_normalize))
+def is_normalised(checkpoint, vec_normalize=None):
+    return bool(adopt_checkpoint(CARTPOLE, checkpoint, vec_normalize).statistics)
 
 
 @pytest.mark.parametrize("algorithm", [sb3.PPO, sb3.DQN])
@@ -87,23 +86,28 @@ def test_a_model_from_under_vecnormalize_needs_its_file_and_no_other_does(algori
     env = VecNormalize(make_vec_env("CartPole-v1", seed=seed))
     algorithm("MlpPolicy", env, seed=seed, **settings).learn(256).save("scaled.zip")
     algorithm("MlpPolicy", "CartPole-v1", seed=seed, **settings).learn(256).save("plain.zip")
-    if algorithm is sb3.PPO:  # its zip shows it
-        with pytest.raises(StudyError, match="was trained under VecNormalize"):
-            warnings_of("scaled.zip")
-    else:
-        assert "may have been trained under VecNormalize" in warnings_of("scaled.zip")
-    assert warnings_of("plain.zip") == ""
+    shown_by_its_zip = algorithm is sb3.PPO
+    with pytest.raises(
+        StudyError, match=f"{'was' if shown_by_its_zip else 'may have been'} trained under VecNormalize"
+    ):
+        is_normalised("scaled.zip")
+    assert not is_normalised("plain.zip")
     env.save("scaled.pkl")
-    assert warnings_of("scaled.zip", "scaled.pkl") == warnings_of("scaled.zip", False) == ""
-    assert ("scaled.pkl lies beside" in warnings_of("plain.zip")) == (algorithm is sb3.DQN)
+    assert is_normalised("scaled.zip", "scaled.pkl") and not is_normalised("scaled.zip", False)
+    if shown_by_its_zip:
+        assert not is_normalised("plain.zip")
+    else:
+        with pytest.raises(StudyError, match=r"scaled\.pkl lies beside it"):
+            is_normalised("plain.zip")
 
 
-def test_a_dqn_whose_last_step_was_a_rare_jump_is_taken_with_a_warning():
+def test_a_dqn_whose_last_step_was_a_rare_jump_is_taken_once_the_user_has_said_so():
     model = sb3.DQN("MlpPolicy", "CartPole-v1", seed=0, learning_starts=1000).learn(8)
     model._last_obs = model._last_obs + np.float32([2, 0, 0, 0])
     model.save("model.zip")
-    (warning,) = check_task(plan_of(study_of("model.zip")), "t")
-    assert warning.startswith("Warning, t: model.zip may have been") and "vec_normalize: false" in warning
+    with pytest.raises(StudyError, match=r"model\.zip may have been .* set vec_normalize: false"):
+        check_task(plan_of(study_of("model.zip")), "t")
+    assert not is_normalised("model.zip", False)
 
 
 def test_a_model_loads_whatever_its_buffer_and_whatever_was_loaded_before():
@@ -199,3 +203,17 @@ def test_a_td3_checkpoint_has_no_stochastic_twin():
     assert list(plan_of(study_of("model.zip", "Pendulum-v1")).trajectories) == ["t/greedy"]
     with pytest.raises(StudyError, match=r"stochastic: .*TD3"):
         study_of("model.zip", "Pendulum-v1", stochastic=True)
+
+
+def test_the_return_of_a_stochastic_task_is_that_of_the_policy_that_is_evaluated(capsys):
+    """With no weights but a bias toward action 0, it falls at once when greedy, and acts at random when it samples."""
+    model = sb3.PPO("MlpPolicy", "CartPole-v1", seed=0)
+    model.policy.action_net.weight.data *= 0
+    model.policy.action_net.bias.data[0] = 1e-3
+    model.save("model.zip")
+    task = {"env_id": "CartPole-v1", "policy": {"checkpoint": "model.zip", "trust_pickle": True}, "stochastic": True}
+    task |= {"path_steps": 100, "held_out_steps": 16, "held_out_episodes": 2}
+    study = ntd.compare({}, tasks={"t": task}, widths=[4], depths=[1], seeds=2, steps=20)
+    (row,) = study._table("policies.csv").itertuples()
+    assert row.greedy_return == pytest.approx(9.4, abs=0.3) and row.mean_return == pytest.approx(22, abs=4)
+    assert f"returns {row.mean_return:.4g} when it samples its actions" in capsys.readouterr().out

@@ -46,7 +46,8 @@ def test_the_seed_decides_the_data_and_noise_is_noticed_whatever_the_generator(t
     )
     np.testing.assert_array_equal(first.states, again.states)
     assert len(np.unique([first.states, other.states])) == 2 * len(first.states)
-    assert facts["noisy"] and not collected(tmp_path, env_kwargs={"dice": dice})[1]["noisy"]
+    # A draw that has had no effect so far cannot be told from rare noise.
+    assert facts["noisy"] and collected(tmp_path, env_kwargs={"dice": dice})[1]["noisy"]
     assert list(check_task(plan(env_kwargs={"dice": dice, "noise": 1}), "t")) == []
 
 

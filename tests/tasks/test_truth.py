@@ -16,6 +16,9 @@ SIZES = {"path_steps": 2000, "held_out_steps": 200, "policy": "random"}
 CAREFUL = {"function": "examples.frozenlake_policy:act"}
 
 
+HIDDEN = [np.random.default_rng(0)]
+
+
 class Drift(gymnasium.Env):
     """The level x goes to 0.8x + action/2 + noise, and pays x plus noise. `source` is where the noise comes from."""
 
@@ -26,8 +29,14 @@ class Drift(gymnasium.Env):
 
     def noise(self):
         sources = {"own": self.np_random, "global": np.random, "unseeded": np.random.default_rng}
-        if self.source in ("none", "rare"):
-            return float(self.source == "rare" and self.np_random.random() < 0.002)
+        if self.source == "none":
+            return 0.0
+        if self.source == "rare":
+            return float(self.np_random.random() < 1e-9)
+        if self.source == "in rare states":
+            return self.np_random.normal() if self.x < -2.8 else 0.0
+        if self.source == "hidden":  # as a compiled simulator's generator is
+            return float(HIDDEN[0].random() < 0.002)
         return (sources[self.source]() if self.source == "unseeded" else sources[self.source]).normal()
 
     def reset(self, *, seed=None, options=None):
@@ -199,9 +208,22 @@ def test_a_deterministic_task_needs_one_rollout_from_the_behaviours_states():
         assert data.weights @ data.held_out.states[:, 0] == pytest.approx(level, abs=0.3)
 
 
-def test_rare_noise_is_noticed():
-    task = {"env_id": "Drift-v0", "env_kwargs": {"source": "rare"}, "policy": {"function": f"{__name__}:always_push"}}
-    assert scored(task | {"time_limit": 4, "held_out_steps": 120})[0].data("t").truth == "repeated returns"
+def seldom_pushes(observation, rng):
+    return int(rng.random() < 1e-9)
+
+
+@pytest.mark.parametrize(
+    ("source", "policy"), [("rare", "always_push"), ("in rare states", "always_push"), ("none", "seldom_pushes")]
+)
+def test_noise_is_noticed_however_rare(source, policy):
+    task = {"env_id": "Drift-v0", "env_kwargs": {"source": source}, "policy": {"function": f"{__name__}:{policy}"}}
+    sizes = {"time_limit": 1, "held_out_steps": 16, "returns_per_state": 2}
+    assert scored(task | sizes)[0].data("t").truth == "repeated returns"
+
+
+def test_noise_from_a_generator_that_we_cannot_find_is_noticed_by_its_effect():
+    task = {"env_id": "Drift-v0", "env_kwargs": {"source": "hidden"}, "policy": {"function": f"{__name__}:always_push"}}
+    assert scored(task | {"time_limit": 4, "held_out_steps": 120})[0]._table("policies.csv")["noisy"].all()
 
 
 def test_an_environment_that_cannot_be_restored_says_so():

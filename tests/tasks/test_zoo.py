@@ -125,7 +125,7 @@ def test_after_our_advice_a_frame_stack_checkpoint_acts_as_in_training(tmp_path,
     file = normalized and "model.pkl"
     environment = advised("model.zip", file, ["demanding:Shifted"] * shifted)
     (adopted := adopt_checkpoint(environment, "model.zip", file)).save(tmp_path / "store")
-    assert warnings_about(adopted, environment, "model.zip", file) == []
+    assert warnings_about(adopted, environment) == []
 
     actor, ours = Policy.load(tmp_path / "store").actor(environment), environment.unlimited()
     env.seed(1)
@@ -156,7 +156,7 @@ def test_a_start_that_looks_like_padding_is_warned_of():
     sb3.A2C("MlpPolicy", env).save("model.zip")
     normalizer.save("model.pkl")
     policy = adopt_checkpoint(environment, "model.zip", "model.pkl")
-    assert "first frame equals" in warnings_about(policy, environment, "model.zip", "model.pkl")[0]
+    assert "first frame equals" in warnings_about(policy, environment)[0]
 
 
 @pytest.mark.parametrize(

@@ -23,6 +23,7 @@ def check_inputs():
     td_jobs = [PLAN.jobs[wildcards.job] for wildcards in SNAKEMAKE.pending_wildcards(TD)]
     try:
         if td_jobs:
+            checks.check_device(PLAN)
             checks.check_metrics(PLAN)
         for arm in sorted({arm for job in td_jobs for arm in job.arms} & set(STUDY.all_arms)):
             for line in checks.check_arm(PLAN, arm):

@@ -10,9 +10,10 @@ from neural_td.engines.gpu_slots import jax_on_cpu
 from neural_td.errors import StudyError
 from neural_td.experiments import catalog, parts
 from neural_td.files import HOME, PACKAGE, PARTIAL, write_text
-from neural_td.pipeline import start
+from neural_td.pipeline import integrity, own_code, start
 
 start.collect_seldom()
+own_code.times_at_start()
 
 try:
     if SNAKEMAKE.is_module():  # the config files around belong to the workflow that imports this one
@@ -35,7 +36,7 @@ TD = f"{OUT}/td/{{job}}.npz"
 CONFIG = f"{OUT}/config.json"
 STAR = f"{OUT}/{catalog.STAR}"
 THEORY = f"{OUT}/theory/seed{{seed}}.json"
-REPORT = {name: f"{OUT}/{name}" for name in ("report.html", "report.ipynb", "answer.txt", "provenance.json")}
+REPORT = {name: f"{OUT}/{name}" for name in catalog.REPORT_FILES}
 FINAL_OUTPUTS = [*(f"{OUT}/{name}" for name in catalog.artifacts(PLAN)), *REPORT.values()]
 EXPERIMENTS = catalog.names_of(STUDY, *STUDY.chapters)
 ON_CHAINS = list(parts.files(catalog.names_of(STUDY, "theory"), "runs.py"))
@@ -57,17 +58,20 @@ def stage(script, settings, paths, *also_reads, job_reads=lambda wildcards: []):
     def file(wildcards):
         return HOME / "scripts" / f"{script(wildcards) if callable(script) else script}.py"
 
+    def sources(wildcards):
+        return file(wildcards), *also_reads, *job_reads(wildcards)
+
     def command(wildcards, input, output):
-        return [
-            *start.COMMAND,
-            str(file(wildcards)),
-            json.dumps(paths(wildcards, input, output) | {"record": [OUT, list(output)]}),
-        ]
+        # Snakemake calls this just before it removes the job's old outputs, which the user may have edited meanwhile.
+        if SNAKEMAKE.is_running_jobs():
+            integrity.keep_users_work(Path(OUT), map(Path, output))
+        recording = {"record": [OUT, list(output)], "planned_code": own_code.planned(sources(wildcards))}
+        return [*start.COMMAND, str(file(wildcards)), json.dumps(paths(wildcards, input, output) | recording)]
 
     return {
         "command": command,
         "settings": lambda wildcards: json.dumps(settings(wildcards)),
-        "code": lambda wildcards: code_digest(file(wildcards), *also_reads, *job_reads(wildcards)),
+        "code": lambda wildcards: code_digest(*sources(wildcards)),
     }
 
 
@@ -79,7 +83,8 @@ def parts_of(experiments, *files):
 def tables_stage(*chapters):
     settings = {"config": STUDY.model_dump(exclude={"figures", "device"}), "chapters": chapters}
     reads = parts_of(catalog.names_of(STUDY, *chapters), "__init__.py", "tables.py")
-    return stage("tables", lambda wildcards: settings, whole_folder, *reads)
+    paths = lambda wildcards, input, output: {"folder": OUT, "check_jobs": True}
+    return stage("tables", lambda wildcards: settings, paths, *reads)
 
 
 def figures_stage(chapter):

@@ -7,7 +7,7 @@ rule policies:
 rule policy:
     """Train a task's policy, or link to it if the store has it."""
     input:
-        checked(POLICY, stored_by="policy", inputs=task_inputs),
+        checked(POLICY, stored_by="policy"),
     output:
         link=POLICY,
     log:

@@ -1,6 +1,6 @@
 from functools import cache
 
-from neural_td.pipeline import integrity, store
+from neural_td.pipeline import store
 
 
 def on_this_machine():
@@ -20,31 +20,29 @@ def check_output(file, stored_by):
             mark.unlink(missing_ok=True)
     if path.exists() and not SNAKEMAKE.has_metadata(file):  # it was copied here, and its settings are unknown
         SNAKEMAKE.force(file)
+    if integrity.stale_because(Path(OUT), path):
+        SNAKEMAKE.force(file)
     if integrity.is_damaged(Path(OUT), path):
         SNAKEMAKE.force(file)
         if not SNAKEMAKE.runs_jobs():
-            outcome = "a real run keeps a copy and makes it again"
+            print(f"{path} is not what its job wrote, so a real run keeps a copy and makes it again.", file=sys.stderr)
         elif path.is_symlink():
-            outcome = "it is made again"
+            print(f"{path} is not what its job wrote, so it is made again.", file=sys.stderr)
         else:
-            outcome = f"it is made again. A copy is in {integrity.keep_copy(path).name}"
-        print(f"{path} is not what its job wrote, so {outcome}.", file=sys.stderr)
+            integrity.keep_users_work(Path(OUT), [path])
 
 
-def checked(*outputs, stored_by=None, inputs=None):
-    """Make a job rerun if one of its outputs has been changed, by way of an input function that gives no file.
+def checked(*outputs, stored_by=None):
+    """Make a job rerun if one of its outputs is damaged or stale, by way of an input function that gives no file.
 
     Snakemake calls it for each job that a command needs, before it decides which of them run. `stored_by` is the
-    name of a rule that takes over earlier work, whose jobs are told here if the user forced them. `inputs` gives
-    the user's files that a job reads; it reruns too if it saw them in another state.
+    name of a rule that takes over earlier work, whose jobs are told here if the user forced them.
     """
 
     def no_files(wildcards):
         if SNAKEMAKE.is_planning():
             for output in outputs:
-                check_output(file := output.format(**wildcards), stored_by)
-                if inputs and integrity.had_other_inputs(Path(OUT), Path(file), inputs(wildcards)["digest"]):
-                    SNAKEMAKE.force(file)
+                check_output(output.format(**wildcards), stored_by)
         return []
 
     return no_files

@@ -5,6 +5,7 @@ from neural_td.methods import method_of
 from neural_td.study import costs
 
 
+@jax_on_cpu()  # a user's module is imported here, and may start JAX
 def device_of(name):
     """The device of a TD job. `auto` looks at this machine's GPUs, so on a cluster it means the CPU."""
     settings = PLAN.jobs[name].settings
@@ -30,9 +31,10 @@ def cost_of(kind, wildcards):
         return PLAN.tasks[task_of(wildcards)].policy_cost
     if kind == "collect":
         return PLAN.tasks[task_of(wildcards)].data_cost(PLAN.entries[task_of(wildcards)])
-    if kind == "td_job":
+    if kind in ("td_job", "td_gpu_job"):
         return PLAN.td_cost(wildcards.job, device_of(wildcards.job) == "cuda")
     others = {"theory_seed": costs.theory_cost(STUDY.theory), "tables": costs.tables_cost(PLAN.curve_rows)}
+    others["claims"] = costs.claims_cost(PLAN.curve_rows)
     return others.get(kind, costs.SUMMARY)
 
 

@@ -45,7 +45,7 @@ rule tables:
 
 
 rule claims:
-    """Judge each claim by its rule, and write the LaTeX tables."""
+    """Judge each claim by its rule, on all runs and on subsets of them, and write the LaTeX tables."""
     input:
         checked(*tables(catalog.CLAIM_TABLES)),
         config=CONFIG,
@@ -64,6 +64,11 @@ rule claims:
         mem_mb=requested("claims", "megabytes"),
         runtime=requested("claims", "minutes"),
     params:
-        **stage("claims", lambda wildcards: {}, whole_folder, *parts_of(EXPERIMENTS, "claims.py")),
+        **stage(
+            "claims",
+            lambda wildcards: {},
+            whole_folder,
+            *parts_of(EXPERIMENTS, "__init__.py", "tables.py", "claims.py"),
+        ),
     shell:
         RUN

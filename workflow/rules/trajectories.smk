@@ -7,7 +7,7 @@ rule trajectories:
 rule collect:
     """Collect a policy's episodes, or link to them if the store has them."""
     input:
-        checked(TRAJECTORIES, stored_by="collect", inputs=task_inputs),
+        checked(TRAJECTORIES, stored_by="collect"),
         policy=POLICY,
     output:
         link=TRAJECTORIES,

@@ -17,6 +17,7 @@ UNKNOWN = Interval(np.nan, np.nan, np.nan)
 COLUMNS = [
     *("claim", "source", "statistic", "estimate", "ci_low", "ci_high", "verdict", "reason", "rule", "control"),
     *("evidence", "rows", "chapter", "id", "truth", "truth_error"),
+    *("did_not_repeat", "left_out", "subsets", "subsets_agreeing", "subsets_lowest", "subsets_highest"),
 ]
 
 

@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from neural_td.analysis.divergence import capped, limited_log_ratios
 from neural_td.analysis.results import ALL_TASKS
 from neural_td.analysis.statistics import (
     LEVEL,
@@ -30,8 +31,8 @@ from neural_td.analysis.statistics import (
     variance_split,
 )
 from neural_td.analysis.truth import at_least_resolution
-from neural_td.core.arrays import Floats
-from neural_td.core.metrics import METRICS, metric_named
+from neural_td.core.arrays import Flags, Floats
+from neural_td.core.metrics import METRICS, flat_or_one, leading_error, metric_named
 from neural_td.core.settings import RUN_FIELDS
 from neural_td.methods.interface import measures
 from neural_td.tasks.truth import REPEATED
@@ -85,17 +86,39 @@ class Pair:
         """Whether the task's values are one constant, so that there is no shape to learn."""
         return bool(np.all(self.arm.get("flat", False)))
 
-    def logs(self, metric: str) -> Floats:
-        """The log ratio of each seed."""
+    def _errors(self, metric: str) -> list[Floats]:
+        """Each arm's error per seed, no lower than the true values can resolve."""
         both = (self.arm, self.baseline)
-        return log_ratios(*(at_least_resolution(x[metric], metric, x["truth"], x["truth_error"]) for x in both))
+        return [at_least_resolution(runs[metric], metric, runs["truth"], runs["truth_error"]) for runs in both]
+
+    def _cap(self, metric: str) -> Floats | None:
+        """In a race, the constant prediction's error on each seed's data. None elsewhere, or if that makes no error."""
+        cap = self.arm.get(f"constant_{metric}")
+        if self.labels["experiment"] != "race" or cap is None or metric == "offset_error" or self.is_flat:
+            return None
+        return cap if (flat_or_one(cap) == cap).all() else None
+
+    def logs(self, metric: str) -> Floats:
+        """The log ratio of each seed, with diverged runs counted as `divergence.py` says."""
+        errors, baseline = self._errors(metric)
+        if (cap := self._cap(metric)) is not None:
+            return log_ratios(capped(errors, cap), capped(baseline, cap))
+        return limited_log_ratios(errors, baseline, self.arm["failed"] | self.baseline["failed"])
+
+    def failed(self, side: str, metric: str) -> Flags:
+        """Which runs of the "arm" or the "baseline" diverged, or ended so high that their error is limited."""
+        runs, cap = getattr(self, side), self._cap(metric)
+        return runs["failed"] if cap is None else runs["diverged"] | (runs[metric] > cap)
 
     @cached_property
     def no_power(self) -> str:
         """Why this cell cannot tell the arms apart, if it cannot."""
         if self.arm["diverged"].all() and self.baseline["diverged"].all():
             return "every run diverged"
-        same = not any(self.logs(metric).any() for metric in COMPARED_METRICS if self.has(metric))
+        metric = leading_error(self.arm["has_true_values"].all())
+        if (cap := self._cap(metric)) is not None and not any((each < cap).any() for each in self._errors(metric)):
+            return "neither arm learns"
+        same = not any(log_ratios(*self._errors(name)).any() for name in COMPARED_METRICS if self.has(name))
         in_balls = not (self.arm["method"][0] or self.baseline["method"][0])
         lost = [runs["diverged"] for runs in (self.arm, self.baseline)]
         if (lost[0].all() and not lost[1].any()) or (lost[1].all() and not lost[0].any()):
@@ -123,6 +146,7 @@ def _cells(runs: pd.DataFrame) -> Iterator[dict[str, _Runs]]:
     """Split a table of runs into cells, each with its arms by name."""
     settings = pd.util.hash_pandas_object(runs.filter([*RUN_FIELDS, "tuned"]), index=False)
     runs = runs.assign(setting=settings, diverged=runs["status"] == "diverged", method=runs["method"].fillna(""))
+    runs["failed"] = runs["diverged"] | runs["blew_up"]
     columns, cells = {name: runs[name].to_numpy() for name in runs}, defaultdict[Any, Any](dict)
     for (*cell, arm), rows in sorted(runs.groupby([*CELL, "arm"]).indices.items(), key=lambda each: each[1][0]):
         cells[*cell][arm] = {name: column[rows] for name, column in columns.items()}
@@ -177,6 +201,15 @@ def policy_table(compared: list[Pair], metric: str) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["experiment", "task", "arm", "baseline", "metric", "policy", "ratio"])
 
 
+def _run_counts(members: list[Pair], metric: str) -> dict[str, int]:
+    """Count each arm's runs in some cells, those that diverged, and those that failed, which includes them."""
+    found = {"runs": sum(len(pair.arm["seed"]) for pair in members)}
+    for side in ("arm", "baseline"):
+        found[f"{side}_diverged"] = sum(int(getattr(pair, side)["diverged"].sum()) for pair in members)
+        found[f"{side}_failed"] = sum(int(pair.failed(side, metric).sum()) for pair in members)
+    return found
+
+
 def _compared(members: list[Pair], metric: str) -> dict[str, Any]:
     """Test the ratio over some cells.
 
@@ -196,7 +229,7 @@ def _compared(members: list[Pair], metric: str) -> dict[str, Any]:
         row["shape_ratio"] = ratio_test(*strata(_logs_by_task(members, "shape_error"), policies))["ratio"]
         row["offset_share"] = offset / whole if whole else np.nan
     sizes = counts(policies) | {"units": standard_error(*samples)[1]}
-    return {"metric": metric} | row | sizes | {"no_power": _shared_reason(members)}
+    return {"metric": metric} | row | sizes | {"no_power": _shared_reason(members)} | _run_counts(members, metric)
 
 
 def outcomes(table: pd.DataFrame, p_values: pd.Series, control: Any) -> Any:
@@ -206,7 +239,7 @@ def outcomes(table: pd.DataFrame, p_values: pd.Series, control: Any) -> Any:
         "control": control,
         "untested": table["no_power"] != "",
         "tie": (table["ci_low"] >= 1 - TIE) & (table["ci_high"] <= 1 + TIE),
-        "lower": (p_values < LEVEL) & (table["direction"] < 0),
+        "lower": (p_values < LEVEL) & (table["ratio"] < 1),
         "higher": p_values < LEVEL,
     }
     return np.select(list(cases.values()), list(cases), "undecided")
@@ -217,7 +250,6 @@ def comparison_table(compared: list[Pair], metrics: Sequence[str] = ()) -> pd.Da
     table = pd.DataFrame(
         pair.labels
         | _compared([pair], metric)
-        | {"arm_diverged": pair.arm["diverged"].sum(), "baseline_diverged": pair.baseline["diverged"].sum()}
         | {"control": pair.control, "measured": pair.has(metric)}
         | {"capped": pair.arm["capped"].any() or pair.baseline["capped"].any()}
         for pair in compared
@@ -227,7 +259,7 @@ def comparison_table(compared: list[Pair], metrics: Sequence[str] = ()) -> pd.Da
     tested = table[~table["control"] & table["measured"]]
     table["p_holm"] = tested.groupby(FAMILY)["p_value"].transform(lambda p: holm(p.to_numpy()))
     table["outcome"] = outcomes(table, table["p_holm"], table["control"])
-    return table.drop(columns=["direction", "measured"])
+    return table.drop(columns="measured")
 
 
 def pooled_table(compared: list[Pair], apart: Container[str] = ()) -> pd.DataFrame:
@@ -248,4 +280,4 @@ def pooled_table(compared: list[Pair], apart: Container[str] = ()) -> pd.DataFra
             rows.append(dict(zip(keys, pool, strict=True)) | shared | found)
     table = pd.DataFrame(rows)
     table["outcome"] = outcomes(table, table["p_value"], table["cells"] == 0)
-    return table.drop(columns=["direction", "measured"])
+    return table.drop(columns="measured")

@@ -31,6 +31,7 @@ class Evidence:
     design: Design
     finished: list[Finished]
     runs: pd.DataFrame
+    chain_seeds_left_out: tuple[int, ...] = ()
 
     def of(self, *experiments: str) -> list[Finished]:
         """Return the cells of these experiments, with their results."""
@@ -67,6 +68,8 @@ class Evidence:
         """Load the rows that an experiment's `runs.py` gave on finite chains, with a column for the seed."""
         rows = []
         for seed in self.study.seeds_of(self.study.theory):
+            if seed in self.chain_seeds_left_out:
+                continue
             entry = entry_of(self.folder / "theory" / f"seed{seed}.json")
             rows += [row | {"seed": seed} for row in read_json(entry / f"{experiment}.json")]
         return pd.DataFrame(rows)

@@ -3,6 +3,7 @@
 import math
 import textwrap
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import pandas as pd
 from pylatexenc.latexencode import UnicodeToLatexEncoder
@@ -61,6 +62,13 @@ def table(
     return "\n".join([*lines, ""])
 
 
+def _outcome(row: Any) -> str:
+    """A comparison's outcome, with each arm's number of diverged runs if there were any."""
+    if row.arm_diverged or row.baseline_diverged:
+        return f"{row.outcome} ({row.arm_diverged}:{row.baseline_diverged})"
+    return row.outcome
+
+
 def comparison_latex(results: Results) -> str:
     """Format the error ratios on the paper's grid of tasks, depths and widths as a LaTeX table.
 
@@ -76,18 +84,26 @@ def comparison_latex(results: Results) -> str:
         [
             *(f"{results.name(row.task)} {row.variant}".strip(), row.depth, row.width, METRICS[row.metric].label),
             *[f"{arm_name(row.arm)} ÷ {arm_name(row.baseline)}"] * (not only_the_papers),
-            *(number(row.ratio), interval(row), percent(row.offset_share), row.outcome),
+            *(number(row.ratio), interval(row), percent(row.offset_share), _outcome(row)),
         ]
         for row in cells.itertuples()
     ]
     headings = ["Task", "Depth", "Width", "Error", "Arms", "Ratio", "95% interval", "Offset", "The first is"]
     columns: Columns = [0.13, "r", "r", 0.13, *[0.18] * (not only_the_papers), "r", 0.13, "r", "l"]
     headings = [*headings[:4], *headings[5:-1], "Constant is"] if only_the_papers else headings
-    return table("comparison", columns, headings, rows, f"Ratios of final errors. {results.truth(experiment)}")
+    caption = "Ratios of final errors."
+    if cells[["arm_diverged", "baseline_diverged"]].any(axis=None):
+        caption += " Brackets hold the two arms' numbers of diverged runs."
+    return table("comparison", columns, headings, rows, f"{caption} {results.truth(experiment)}")
 
 
 def claims_latex(claims: pd.DataFrame, truth: str = "") -> str:
     """Format each claim's estimate, interval and verdict as a LaTeX table, with the caption `truth`."""
-    rows = ((row.claim, row.source, number(row.estimate), interval(row), row.verdict) for row in claims.itertuples())
-    headings = ["Claim", "Source", "Estimate", "95% interval", "Verdict"]
-    return table("claims", [0.34, 0.14, "r", 0.16, "l"], headings, rows, f"The claims and their verdicts. {truth}")
+    rows = (
+        (row.claim, row.source, number(row.estimate), interval(row), row.verdict + ("*" if row.did_not_repeat else ""))
+        for row in claims.itertuples()
+    )
+    headings, caption = ["Claim", "Source", "Estimate", "95% interval", "Verdict"], "The claims and their verdicts."
+    if claims["did_not_repeat"].any():
+        caption += " A star marks a verdict that changes when some of the policies or seeds are left out."
+    return table("claims", [0.34, 0.14, "r", 0.16, "l"], headings, rows, f"{caption} {truth}")

@@ -1,10 +1,11 @@
 """Read a study's folder for figures and the report: its resolved config and its summary tables."""
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterable, Mapping
+from copy import copy
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -13,8 +14,10 @@ from neural_td.analysis import truth
 from neural_td.analysis.released import released_experiments, upgraded, upgraded_runs
 from neural_td.analysis.storage import read_table
 from neural_td.config import StudyConfig, parse_config
+from neural_td.config.fields import nearest
 from neural_td.config.model import POOLS
 from neural_td.core import metrics
+from neural_td.errors import DataError, StudyError
 from neural_td.files import read_json
 from neural_td.pipeline.artifacts import Design, check_version
 
@@ -26,8 +29,19 @@ _ARM_NAMES = {"constant": "constant radius", "decaying": "decaying radius", "unp
 FLAT = 1e-3
 
 
+def is_study(folder: Path) -> bool:
+    """Whether a folder has a `config.json` that neural-td wrote, and not somebody's own file of that name."""
+    try:
+        stored = read_json(folder / "config.json")
+    except (OSError, ValueError):
+        return False
+    return isinstance(stored, dict) and type(stored.get("format_version")) is int and type(stored.get("config")) is dict
+
+
 def _config_file(folder: Path) -> dict[str, Any]:
     """Read a study's `config.json`, and check its format version."""
+    if not is_study(folder):
+        raise DataError(f"{folder} is not a study's folder: it has no config.json that neural-td wrote")
     stored = read_json(folder / "config.json")
     check_version(folder / "config.json", stored)
     return stored
@@ -44,6 +58,19 @@ def task_name(study: StudyConfig, task: str) -> str:
         return POOL_NAMES.get(task, task)
     spelt = re.sub(r".*[:/]|-v\d+$", "", study.all_tasks[task].env_id or "")
     return {spelt.lower(): spelt, f"{spelt.lower()}-falling": f"{spelt} (falling)"}.get(task, task)
+
+
+def tasks_named(study: StudyConfig, names: Iterable[str]) -> list[str]:
+    """Find tasks by their names in the config, in a race or in a figure. Return the config's names, in its order."""
+    raced = dict(zip(study.tasks, study.long_tasks, strict=True))
+    by_name = {name.lower(): task for task, own in raced.items() for name in (own, task_name(study, own))}
+    by_name |= {task.lower(): task for task in raced} | {task: task for task in raced}
+    chosen = set()
+    for name in map(str, names):
+        if not (task := by_name.get(name) or by_name.get(name.lower())):
+            raise StudyError(f"the data have no task {name!r}; {nearest(name, raced.values())}")
+        chosen.add(task)
+    return [task for task in raced if task in chosen]
 
 
 def arm_name(arm: str) -> str:
@@ -96,6 +123,13 @@ class Results:
     def experiments(self, chapter: str) -> list[str]:
         """Return the names of the experiments that the study ran in a chapter."""
         return [name for name in self.designs if self._chapters[name] == chapter]
+
+    def with_tables(self, tables: Mapping[str, pd.DataFrame]) -> Self:
+        """The same study, with these tables in place of the stored ones of their names."""
+        other = copy(self)
+        vars(other).pop("runs", None)  # it is cached from the table
+        other._tables = dict(tables)
+        return other
 
     def has_table(self, name: str) -> bool:
         return name in self._tables or (self.folder / "tables" / name).exists()

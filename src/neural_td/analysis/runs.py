@@ -2,23 +2,24 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from neural_td.analysis.divergence import FAILURE_FACTOR
 from neural_td.analysis.results import FLAT
 from neural_td.analysis.statistics import by_unit, counts
 from neural_td.analysis.truth import ROUNDING, at_least_resolution
 from neural_td.config import StudyConfig
 from neural_td.core.arrays import Flags, Floats
 from neural_td.core.metrics import METRICS, leading_error, metric_named
-from neural_td.core.settings import RUN_PARTS, Setting
+from neural_td.core.settings import PAPERS_NETWORK, RUN_PARTS, Setting
 from neural_td.engines.outcome import diverged
 from neural_td.methods import method_named
-from neural_td.methods.interface import measures
+from neural_td.methods.interface import CLASS_ENGINE, measures
 from neural_td.study.cells import Cell, Search
 from neural_td.study.results import Result, load_results
 from neural_td.study.tuning import at_edge, ways_to_tune
@@ -105,6 +106,16 @@ class Finished:
         return int(self.diverged_by[:, -1].sum())
 
     @property
+    def is_flat(self) -> Flags:
+        """Whether each seed's true values are one constant, so that the constant prediction is all but exact."""
+        return self.result.constant_errors["value_error"] < FLAT * self.curve("value_error")[:, 0]
+
+    def of_seeds(self, kept: Flags) -> Self:
+        """The cell with only some of its runs."""
+        runs = [self.result.of_seed(int(index)) for index in np.flatnonzero(kept)]
+        return self if kept.all() else replace(self, result=Result.joined(runs))
+
+    @property
     def counts(self) -> dict[str, int]:
         """The numbers of seeds and of policies."""
         return counts(self.result.policies)
@@ -141,6 +152,17 @@ def _run_id(identity: Any) -> int:
     return int.from_bytes(hashlib.sha256(json.dumps(identity).encode()).digest()[:8]) >> 1
 
 
+def _as_used(setting: Setting, engine: str) -> dict[str, Any]:
+    """The columns of a run's settings. Where the run did not use the config's value, they have the one that it did."""
+    algorithm, objective = setting.algorithm, setting.objective
+    used = setting.flat(*RUN_PARTS) | {"settings": str(algorithm.settings), "metrics": str(objective.metrics)}
+    if algorithm.step_schedule == "inverse_sqrt_horizon":
+        used["step_size"] = objective.steps**-0.5
+    if engine == CLASS_ENGINE:
+        used["network"] = PAPERS_NETWORK
+    return used
+
+
 def runs_table(finished: list[Finished], study: StudyConfig) -> pd.DataFrame:
     """Make a row per run. `policy` is a policy's number in the study, and `policy_seed` the seed of its training."""
     rows: list[dict[str, Any]] = []
@@ -153,22 +175,24 @@ def runs_table(finished: list[Finished], study: StudyConfig) -> pd.DataFrame:
         (kinds, hidden), edges = each.truths, each.at_edge
         metric, has_diverged = leading_error(result.has_true_values), each.diverged_by[:, -1]
         goals = np.maximum(_LEARNED * each.curve(metric)[:, 0], result.constant_errors[metric])
+        first_errors = np.maximum(each.curve(metric)[:, 0], result.constant_errors[metric])
+        blew_up = each.final(metric) > FAILURE_FACTOR ** metric_named(metric).reward_power * first_errors
+        is_flat = each.is_flat
         for index, (seed, setting) in enumerate(zip(cell.setting.replicates.seed_range, each.as_run, strict=True)):
             policy = int(result.policies[index])
-            run = setting.flat(*RUN_PARTS) | {
-                "settings": str(setting.algorithm.settings),
-                "metrics": str(setting.objective.metrics),
-            }
+            run = _as_used(setting, result.engine)
             own: dict[str, Any] = {"policy": policy, "policy_seed": first_seeds[cell.source.task] + policy}
             own["seed"] = seed
             run_id = _run_id([study.study, cell.experiment, cell.variant, cell.source.task, cell.arm, run, own])
             own["status"] = "diverged" if has_diverged[index] else "completed"
             final = each.final(metric)[index]
             own["learned"] = final < goals[index] or (kinds[index] == EXACT and final <= ROUNDING)
-            own["flat"] = result.constant_errors["value_error"][index] < FLAT * each.curve("value_error")[index, 0]
+            own["blew_up"] = blew_up[index]
+            own["flat"] = is_flat[index]
             own["at_edge"] = ", ".join(edges[index])
             own |= {"truth": kinds[index], "truth_error": hidden[index]}
             own |= {name: result.curves[name][index, -1] for name in each.metrics}
+            own |= {f"constant_{name}": errors[index] for name, errors in result.constant_errors.items()}
             rows.append(
                 {"run_id": run_id} | labels | run | made | own | {"start_gradient": result.start_gradients[index]}
             )

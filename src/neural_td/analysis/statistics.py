@@ -148,32 +148,23 @@ def log_ratios(errors: Floats, baseline: Floats) -> Floats:
     """Return log(error ÷ baseline) per seed. A diverged run (NaN) has an infinite error, and equal errors give 0."""
     errors, baseline = (np.where(np.isnan(each), np.inf, np.maximum(each, 1e-300)) for each in (errors, baseline))
     with np.errstate(invalid="ignore"):
-        return np.where((errors == baseline) & np.isfinite(errors), 0.0, np.log(errors) - np.log(baseline))
+        return np.where(errors == baseline, 0.0, np.log(errors) - np.log(baseline))
 
 
 def ratio_test(*samples: Floats) -> dict[str, float]:
     """The geometric mean of paired ratios, its interval, and the two-sided p-value against a ratio of 1.
 
-    It takes their logarithms, as `mean_interval` takes samples. With diverged runs there is no finite mean. The test is
-    then on signs, where a run that diverged loses to one that did not, and the ratio is 0 or infinite if one side alone
-    diverged.
+    It takes their logarithms, as `mean_interval` takes samples. `divergence.py` makes those finite for diverged runs.
     """
-    logs = np.concatenate(samples)
-    if np.isfinite(logs).all():
-        (mean, low, high), (error, units) = mean_interval(*samples), standard_error(*samples)
-        if np.isnan(error) or mean == 0:
-            p_value = 1.0
-        else:
-            p_value = 2 * special.stdtr(units - 1, -abs(mean) / error) if error else 0.0
-        direction = np.sign(mean)
+    (mean, low, high), (error, units) = mean_interval(*samples), standard_error(*samples)
+    if np.isnan(error) or mean == 0:
+        p_value = 1.0
+    elif error == 0:  # as when every run of one arm diverged. Two seeds can agree on that by chance
+        p_value = 0.0 if units > 2 else 1.0
     else:
-        with np.errstate(invalid="ignore"):
-            mean, low, high = np.mean(logs), np.nan, np.nan
-        lower, higher = int((logs < 0).sum()), int((logs > 0).sum())
-        p_value = min(1.0, 2 * special.bdtr(min(lower, higher), lower + higher, 0.5)) if lower + higher else 1.0
-        direction = np.sign(higher - lower)
+        p_value = 2 * special.stdtr(units - 1, -abs(mean) / error)
     ratio, ci_low, ci_high = np.exp([mean, low, high]).tolist()
-    return {"ratio": ratio, "ci_low": ci_low, "ci_high": ci_high, "p_value": float(p_value), "direction": direction}
+    return {"ratio": ratio, "ci_low": ci_low, "ci_high": ci_high, "p_value": float(p_value)}
 
 
 def holm(p_values: Floats) -> Floats:

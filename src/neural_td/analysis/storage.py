@@ -26,6 +26,7 @@ _TEXT = (
     "level_with",
     "at_edge",
     "truth",
+    "left_out",
 )
 
 

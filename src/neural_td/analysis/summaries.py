@@ -75,5 +75,7 @@ def policies_table(plan: Plan, folder: Path) -> pd.DataFrame:
             "env_id": task.env_id or task.problem or "(log)",
         }
         policy = read_json(folder / "policies" / f"{file}.json")["facts"] | {"threshold": task.policy.threshold}
+        if task.stochastic:  # the trajectories have the return of the policy that is evaluated
+            policy |= {"greedy_return": policy["mean_return"], "mean_return": np.nan, "return_sd": np.nan}
         rows.append(labels | policy | facts)
     return pd.DataFrame(rows)

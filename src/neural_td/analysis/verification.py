@@ -54,7 +54,7 @@ def _provenance(folder: Path) -> dict[str, Any]:
     try:
         provenance = read_json(folder / PROVENANCE)
         check_version(folder / PROVENANCE, provenance)
-    except (OSError, ValueError, KeyError):
+    except (OSError, ValueError, KeyError, TypeError):
         raise StudyError(f"{folder} is not a finished study: it has no readable {PROVENANCE}.") from None
     written, left_out = provenance["artifacts"], provenance.get("left_out", ())
     present = {name: record for name, record in written.items() if name not in left_out}

@@ -48,6 +48,14 @@ def times(ratio: float, row: Any) -> str:
     return f"{number(ratio, 2)} times{ends if math.isfinite(row.ci_low) else ''}"
 
 
+def failures(row: Any) -> str:
+    """Say how many runs behind a row of a comparison diverged or blew up. The text is empty if none did."""
+    counts = {row.arm: getattr(row, "arm_failed", 0), row.baseline: getattr(row, "baseline_failed", 0)}
+    parts = [f"{count} of {row.runs} runs of {arm}" for arm, count in counts.items() if count > 0]
+    how = "diverged or ended above the flat prediction" if row.experiment == "race" else "diverged or blew up"
+    return f"{listed(parts)} {how}" if parts else ""
+
+
 def in_groups(items: Sequence[Any], most: int) -> list[list[Any]]:
     """Split `items` into as few groups of at most `most` as hold them, of about equal size."""
     size = math.ceil(len(items) / math.ceil(len(items) / most))
@@ -109,5 +117,18 @@ def plainly(variant: str) -> str:
 
 FILTERS = {
     each.__name__: each
-    for each in (label, number, interval, percent, listed, counted, headed, prefixed, width, sentence, plainly)
+    for each in (
+        label,
+        number,
+        interval,
+        failures,
+        percent,
+        listed,
+        counted,
+        headed,
+        prefixed,
+        width,
+        sentence,
+        plainly,
+    )
 }

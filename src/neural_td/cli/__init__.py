@@ -58,6 +58,20 @@ def init() -> None:
             print(f"wrote {target}")
 
 
+def _check_inputs(folder: Path) -> None:
+    """Fail if a study was made from files that have changed since, and say what could not be checked."""
+    from neural_td.analysis.staleness import staleness
+    from neural_td.analysis.wording import listed
+
+    found = staleness(folder)
+    if found.changed:
+        raise StudyError(f"{folder} is stale: {listed(sorted(found.changed))} changed after it ran. Run it again.")
+    if found.missing:
+        print(f"Not checked, since they are not found from here: {listed(sorted(found.missing))}")
+    if found.other_code:
+        print("Other code of neural-td made it, which provenance.json names. Running the study again renews it.")
+
+
 @app.command()
 def verify(
     folder: Annotated[Path, Argument(help="A study's results.")] = Path("results/paper"),
@@ -66,7 +80,7 @@ def verify(
         Argument(help="Results to compare with, or `reference`. The study `paper` is compared with that anyway."),
     ] = None,
 ) -> None:
-    """Check results against their hashes, and compare them with others. Exits with 1 unless they agree."""
+    """Check results against their hashes and input files, and compare them with others. A fault exits with 1."""
     from neural_td.analysis.results import stored_config
     from neural_td.analysis.verification import compare_studies, faults
 
@@ -76,6 +90,7 @@ def verify(
         print(f"{each}: every file matches its hash")
 
     check(folder)
+    _check_inputs(folder)
     if other == Path("reference") or (other is None and stored_config(folder).study == "paper"):
         other = REFERENCE
     if other is not None and other.resolve() != folder.resolve():

@@ -1,20 +1,20 @@
 """Read and check a study's config."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import reduce
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
-from neural_td.config.fields import KeyProblem
+from neural_td.config.fields import KeyProblem, untyped
 from neural_td.config.model import StudyConfig
 from neural_td.config.reading import read_config
 from neural_td.config.tasks import merged
 from neural_td.errors import StudyError
 from neural_td.tasks.archives import Archive
 
-__all__ = ["StudyConfig", "load_config", "parse_config"]
+__all__ = ["StudyConfig", "load_config", "merged_configs", "on_some_tasks", "parse_config"]
 
 
 def _error_line(error: Any) -> str:
@@ -53,13 +53,36 @@ def _with_checkpoints_read(study: StudyConfig) -> StudyConfig:
     return study if settings == study.model_dump() else parse_config(settings)
 
 
+def merged_configs(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    """Merge two configs key by key, at every depth. A switch such as `race: true` keeps that chapter's settings."""
+    over = dict(over)
+    for chapter in ("long_runs", "race", "robustness", "theory"):
+        switch = untyped(over.get(chapter))
+        if isinstance(switch, bool) and isinstance(base.get(chapter), dict):
+            over[chapter] = {"enabled": switch}
+            if chapter == "long_runs":  # `long_runs: true` means the tasks alone
+                over[chapter]["linear_quadratic"] = None
+    return merged(base, over)
+
+
+def on_some_tasks(study: StudyConfig, tasks: Collection[str]) -> dict[str, Any]:
+    """Write a study's config with just these of its tasks, and without the settings that name the others."""
+    config = study.model_dump()
+    config["tasks"] = {name: task for name, task in config["tasks"].items() if name in tasks}
+    kept = {*tasks, *(raced for name, raced in zip(study.tasks, study.long_tasks, strict=True) if name in tasks)}
+    dropped = {*study.tasks, *study.long_tasks} - kept
+    config["race"]["gammas"] = {name: gamma for name, gamma in study.race.gammas.items() if name not in dropped}
+    config["figures"]["tasks"] = [name for name in study.figures.tasks if name not in dropped]
+    return config
+
+
 def load_config(default: Path | None, user_files: Sequence[Path], changes: dict[str, Any]) -> StudyConfig:
     """Read, merge and validate a study's config.
 
     Later `user_files` override earlier ones, and `changes`, from `--config`, override them all. The file `default` is
     read only if there are no user files.
     """
-    given = reduce(merged, [*map(read_config, user_files), changes])
+    given = reduce(merged_configs, [*map(read_config, user_files), changes])
     if not user_files and default and default.exists():
         base = read_config(default)
         if isinstance(given.get("tasks"), dict | list | str) and isinstance(base.get("tasks"), dict):
@@ -68,9 +91,9 @@ def load_config(default: Path | None, user_files: Sequence[Path], changes: dict[
             base["tasks"] = {name: task or {} for name, task in base["tasks"].items() if name in named}
             if isinstance(named, list):
                 given = given | {"tasks": {str(name): {} for name in named}}
-        given = merged(base, given)
+        given = merged_configs(base, given)
     elif not user_files and default:
-        given = merged({"study": "paper", "long_runs": {"linear_quadratic": 40}}, given)
+        given = merged_configs({"study": "paper", "long_runs": {"linear_quadratic": 40}}, given)
     if given.get("study") is None:
         raise StudyError("study: missing. Add a line such as `study: my-study`, which names the results folder.")
     return _with_checkpoints_read(parse_config(given))

@@ -16,7 +16,7 @@ BUILT_IN_NETWORKS = (PAPERS_NETWORK, "linear")
 _COLUMNS = (
     "run_id study experiment variant task arm base_radius reference_width engine device capped stochastic tuned "
     "has_true_values ignored_ratios policy policy_seed seed status learned flat at_edge truth truth_error "
-    "start_gradient step diverged setting"
+    "start_gradient step diverged setting blew_up failed"
 )
 
 
@@ -32,7 +32,7 @@ def _metrics(metrics: dict[str, str]) -> dict[str, str]:
     for name, reference in metrics.items():
         if not re.fullmatch(r"[A-Za-z]\w{0,39}", name):
             raise KeyProblem(name, "a name begins with a letter, and has at most 40 letters, digits or _")
-        if name in (*METRICS, *RUN_FIELDS, *_COLUMNS.split()):
+        if name in (*METRICS, *RUN_FIELDS, *_COLUMNS.split()) or name.removeprefix("constant_") in METRICS:
             raise KeyProblem(name, "the tables have a column of that name; choose another")
         if not re.fullmatch(REFERENCE, reference):
             raise KeyProblem(name, "must be module:function, such as my_metrics:worst for my_metrics.py")

@@ -9,6 +9,7 @@ _STAGE_OF_RULE = {
     "policy": "policies",
     "collect": "trajectories",
     "td_job": "TD runs",
+    "td_gpu_job": "TD runs",
     "star": "TD runs",
     "theory_seed": "theory",
     "tables": "tables",

@@ -7,6 +7,7 @@ GPU that it can see, even to compute on the CPU.
 import fcntl
 import json
 import os
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -85,16 +86,30 @@ def offer_to_jobs() -> int:
     return sum(gpu.slots for gpu in working)
 
 
+def keep_jax_on_cpu() -> None:
+    """Keep JAX off the GPUs in this process and those that it starts. It has no effect once JAX has made an array."""
+    os.environ["JAX_PLATFORMS"] = "cpu"
+    if jax := sys.modules.get("jax"):  # which read the variable when it was imported
+        jax.config.update("jax_platforms", "cpu")
+
+
+def make_jax_share_memory() -> None:
+    """Stop JAX from taking 75% of a GPU's memory when it starts. It has no effect once JAX has made an array."""
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+
+
 @contextmanager
 def jax_on_cpu() -> Iterator[None]:
     """Keep JAX off the GPUs for the rest of this process, if it is first imported in the block."""
-    is_set = "JAX_PLATFORMS" in os.environ
-    os.environ.setdefault("JAX_PLATFORMS", "cpu")
+    before = os.environ.get("JAX_PLATFORMS")
+    os.environ["JAX_PLATFORMS"] = "cpu"
     try:
         yield
-    finally:
-        if not is_set:  # the processes that this one starts may need a GPU
+    finally:  # the processes that this one starts may need a GPU
+        if before is None:
             del os.environ["JAX_PLATFORMS"]
+        else:
+            os.environ["JAX_PLATFORMS"] = before
 
 
 @contextmanager
@@ -108,6 +123,7 @@ def confined_to(device: str) -> Iterator[None]:
         with jax_on_cpu():
             yield
         return
+    make_jax_share_memory()
     if offered := [Gpu(*each) for each in json.loads(os.environ.get(_OFFERED, "[]"))]:
         gpu, lock = _wait_for_slot(offered)
         _kept[gpu.uuid], visible = lock, os.environ.get("CUDA_VISIBLE_DEVICES")

@@ -1,12 +1,14 @@
 """The files of a result: their names, whether they can be written, and how they replace an earlier result's."""
 
 import tempfile
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from neural_td.errors import DataError
+from neural_td.errors import DataError, DataWarning
 from neural_td.files import PARTIAL, read_json, writing_together
+from neural_td.pipeline.ownership import WrittenFiles, keep_copy
 
 FILES = ("values.csv", "model.npz", "summary.json", "report.html")
 
@@ -62,10 +64,21 @@ def check_folder(out: Path, names: Iterable[str], overwrite: bool, logs: Iterabl
 
 @contextmanager
 def saving(out: Path, names: Sequence[str], overwrite: bool, logs: Iterable[Path | None]) -> Iterator[Path]:
-    """Yield a folder in which to write these files. They then take the place of all those of the result in `out`."""
+    """Yield a folder in which to write these files. They then take the place of all those of the result in `out`.
+
+    A file that the user wrote or edited is copied before it is replaced, and is never removed.
+    """
     check_folder(out, names, overwrite, logs)
+    written = WrittenFiles(out)
     outdated = set(_earlier_files(out)) - set(names)
     with writing_together(out) as scratch:
         yield scratch
+        for name in written.users_among(names):
+            copy, _ = keep_copy(out / name)
+            warnings.warn(
+                f"{out / name} was not as neural-td left it, so a copy is kept as {copy.name}.", DataWarning, 4
+            )
     for name in outdated:
-        (out / name).unlink(missing_ok=True)
+        if written.is_ours(name):
+            (out / name).unlink()
+    written.add(names)

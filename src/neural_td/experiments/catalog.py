@@ -23,7 +23,6 @@ NAMES = (
     "long",
     "scales",
     "capacity",
-    "repeats",
     "limit",
     "radius_sweep",
     "baselines",
@@ -46,6 +45,7 @@ EXPERIMENTS: dict[str, Experiment] = {name: import_module(f"{__package__}.{name}
 # These tables hold the runs of every experiment.
 SHARED_TABLES = ("runs.parquet", "curves.parquet", "final_summary.parquet", "policies.csv")
 CLAIM_TABLES = ("claims.csv", "claims.tex", "comparison.tex")
+REPORT_FILES = ("report.html", "report.ipynb", "answer.txt", "provenance.json")
 
 
 def names_of(study: StudyConfig, *chapters: str) -> list[str]:
@@ -98,19 +98,26 @@ def plan_with_paths(
     return plan_of(study.model_copy(update={"arms": study.arms | arms}), stored_features)
 
 
-def artifacts(plan: Plan) -> list[str]:
-    """The files that the report depends on, relative to the study's folder."""
-    chapters = plan.study.chapters
+def job_outputs(plan: Plan) -> list[str]:
+    """The files of the jobs on the tasks, relative to the study's folder."""
     return [
-        "config.json",
         *(f"policies/{name}.json" for name in plan.policies),
         *(f"trajectories/{name}.json" for name in plan.trajectories),
         *(f"td/{job}.npz" for job in plan.jobs),
-        *(f"theory/seed{seed}.json" for seed in plan.theory_seeds),
-        *(f"tables/{name}" for name in (*tables_of(plan.study, *chapters), *CLAIM_TABLES)),
-        *[STAR] * plan.study.race.enabled,
-        *figure_files(plan.study, *chapters),
+        *([STAR] if plan.study.race.enabled else []),
     ]
+
+
+def theory_outputs(plan: Plan) -> list[str]:
+    """The files of the jobs on finite chains."""
+    return [f"theory/seed{seed}.json" for seed in plan.theory_seeds]
+
+
+def artifacts(plan: Plan) -> list[str]:
+    """The files that the report depends on."""
+    chapters = plan.study.chapters
+    tables = [f"tables/{name}" for name in (*tables_of(plan.study, *chapters), *CLAIM_TABLES)]
+    return ["config.json", *job_outputs(plan), *theory_outputs(plan), *tables, *figure_files(plan.study, *chapters)]
 
 
 def config_arguments(plan: Plan) -> dict[str, Any]:

@@ -110,6 +110,11 @@ class Method(ABC):
     sampling: str | None = None  # its default, where the study's would not suit it: `markov` if it keeps traces
     is_rule = False  # whether it can run as a rule, and so on any network and with Adam
     has_network = True
+    may_use_jax = False  # known without importing a user's module
+
+    @property
+    def uses_jax(self) -> bool:
+        return self.may_use_jax
 
     @property
     def uses_gpu(self) -> bool:

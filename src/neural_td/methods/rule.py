@@ -4,7 +4,6 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -16,7 +15,6 @@ from neural_td.core.settings import PAPERS_NETWORK, Options, Setting
 from neural_td.core.transitions import is_off_policy
 from neural_td.digests import user_sources
 from neural_td.engines import Learner, Problem, gpus
-from neural_td.engines.devices import USING_THE_CPU
 from neural_td.errors import StudyError
 from neural_td.files import PACKAGE
 from neural_td.methods.costs import network_megabytes, network_seconds
@@ -27,6 +25,7 @@ from neural_td.user_code import named, was_given
 NETWORKS = ("mlp", "spiral")
 # A batch holds at most this many weights, of which a rule keeps a few copies.
 _MOST_WEIGHTS = 2**25
+NO_CUDA_BUILD = "JAX has no CUDA build, which `pip install 'jax[cuda13]'` installs."
 _FOUND_PURE: set[Any] = set()
 
 
@@ -66,13 +65,9 @@ def jax_has_cuda() -> bool:
     return find_spec("jax_plugins") is not None
 
 
-@cache
-def _works_for_rules(device: str) -> bool:
-    """Whether JAX passes its trial on a GPU. If not, say so, once."""
-    fault = gpus.verdict(int(device.partition(":")[2] or 0), True).fault if jax_has_cuda() else "JAX has no CUDA build."
-    if fault:
-        print(USING_THE_CPU, fault, file=sys.stderr)
-    return not fault
+def jax_gpu_fault(device: str) -> str:
+    """Say why JAX cannot run rules on a GPU. The text is empty if JAX passes its trial there."""
+    return gpus.verdict(int(device.partition(":")[2] or 0), True).fault if jax_has_cuda() else NO_CUDA_BUILD
 
 
 def _split(settings: Options) -> tuple[Options, dict[str, float]]:
@@ -97,7 +92,7 @@ class RuleMethod(Method):
     make: Callable[..., Any] | None = None
     rows_from: Callable[[Setting, PreparedProblem], Problem] | None = None
 
-    takes_ball = is_rule = True
+    takes_ball = is_rule = may_use_jax = True
 
     @property
     def uses_gpu(self) -> bool:
@@ -107,7 +102,7 @@ class RuleMethod(Method):
         return rule_files()
 
     def place(self, engine: str, device: str) -> tuple[str, str]:
-        return "jax", device if device != "cpu" and _works_for_rules(device) else "cpu"
+        return "jax", "cpu" if device == "cpu" or jax_gpu_fault(device) else device
 
     def batches_on(self, device: str) -> bool:
         return device != "cpu"
@@ -129,6 +124,7 @@ class RuleMethod(Method):
 
     def run(self, settings: list[Setting], prepared: PreparedProblem, engine: str, device: str) -> Iterator[Fit]:
         """On a GPU the runs go as one batch, as far as it has room. A CPU is faster on one at a time."""
+        _rules("engine").start_jax(device)
         size, features = settings[0].network, prepared.problem.data.states.shape[1]
         room = max(1, _MOST_WEIGHTS // weight_count(features, size.width, size.depth))
         count, explained = room if self.batches_on(device) else 1, _rules("mistakes").explained

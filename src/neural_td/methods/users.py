@@ -16,6 +16,7 @@ from neural_td.methods.costs import network_megabytes, network_seconds
 from neural_td.methods.interface import Fit, Method, PreparedProblem
 from neural_td.methods.rule import RuleMethod, jax_has_cuda, rule_files
 from neural_td.user_code import named
+from neural_td.watching import note_named_files
 
 
 @dataclass
@@ -25,7 +26,7 @@ class UsersMethod(Method):
     description: str
     make: Callable[..., Any] | None = None
 
-    is_users = takes_ball = is_rule = True  # a class is refused a ball, or Adam, when it is tried
+    is_users = takes_ball = is_rule = may_use_jax = True  # a class is refused a ball, or Adam, when it is tried
 
     @cached_property
     def imported(self) -> Method:
@@ -39,6 +40,10 @@ class UsersMethod(Method):
         if hasattr(make, "update") and not hasattr(make, "learn"):
             return RuleMethod(self.description, self.description, make=make)
         return ClassMethod(self.description, self.description, make=make)
+
+    @property
+    def uses_jax(self) -> bool:
+        return self.imported.uses_jax
 
     @property
     def uses_gpu(self) -> bool:
@@ -65,6 +70,7 @@ class UsersMethod(Method):
 
     def run(self, settings: list[Setting], prepared: PreparedProblem, engine: str, device: str) -> Iterator[Fit]:
         algorithm = settings[0].algorithm
+        note_named_files([each.algorithm.settings for each in settings])
         if not self.imported.is_rule and (algorithm.ball or algorithm.optimizer == "adam"):
             lacks = "has no ball" if algorithm.ball else "takes its own steps, and not Adam's"
             raise StudyError(f"{self.description} is a class with `learn`, which {lacks}. Write it as a rule")

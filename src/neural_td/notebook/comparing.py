@@ -9,25 +9,23 @@ from pathlib import Path
 from typing import Any
 
 from neural_td.analysis import truth
-from neural_td.config import load_config
+from neural_td.config import load_config, merged_configs
 from neural_td.engines import choose_engine
+from neural_td.engines.gpu_slots import make_jax_share_memory
 from neural_td.errors import DataError, DataWarning, as_data_errors
 from neural_td.experiments import catalog
-from neural_td.files import read_json
 from neural_td.methods.rule import forget_compiled_rules
+from neural_td.notebook.earlier_data import collection_needed, merged_with_data
 from neural_td.notebook.stages import Stages, run_script
 from neural_td.notebook.studies import Study, load_study
 from neural_td.pipeline.records import PROVENANCE, write_records
 from neural_td.pipeline.store import entry_of, link_to
-from neural_td.study.checks import check_task, idle_traces
+from neural_td.study.checks import check_arm, check_device, check_metrics, check_task
 from neural_td.study.plan import Plan
-from neural_td.tasks.episodes import Episodes
-from neural_td.tasks.truth import covers, is_published, uses_one_return
 from neural_td.user_code import given
+from neural_td.watching import watching
 
 _OTHER_CHAPTERS = {"long_runs": False, "robustness": False, "theory": False}
-# These keys decide the data.
-_OF_THE_DATA = ("tasks", "policies", "first_policy")
 
 
 class _TemporaryStudy(Study):
@@ -37,24 +35,24 @@ class _TemporaryStudy(Study):
         self._plan, self._data, self._scratch = plan, data, tempfile.TemporaryDirectory()  # its links lead to `data`
         self._folder = Path(self._scratch.name, "study").resolve()
         self._stages, self._script = Stages(plan, self._folder), partial(run_script, self._folder)
-        self._stages.write_config()
-        super().__init__(self._folder)
-        self._borrow(data) if data else self._collect()
-        self._learn(classes)
-        idle = [
-            line.removeprefix("Warning, ") for arm in plan.study.own_arms for line in idle_traces(plan, arm, classes)
-        ]
-        for warning in idle + truth.warnings(self.runs):
-            warnings.warn(warning, DataWarning, stacklevel=3)
+        with as_data_errors():
+            self._stages.write_config()
+            super().__init__(self._folder)
+            check_device(plan, classes)
+            check_metrics(plan)
+            remarks = [line for arm in plan.study.all_arms for line in check_arm(plan, arm, classes)]
+            self._borrow(data) if data else self._collect()
+            self._learn(classes)
+        for warning in remarks + truth.warnings(self.runs):
+            warnings.warn(warning.removeprefix("Warning, "), DataWarning, stacklevel=3)
 
     def _collect(self) -> None:
         """Try the tasks, and then make their policies and trajectories."""
         plan, folder, store = self._plan, self._folder, self._folder.with_name("_store")
         for task in dict.fromkeys(task for task, _ in plan.policies.values()):
-            with as_data_errors():
-                lines = check_task(plan, task)
-            for line in (line for line in lines if line.startswith("Warning")):
-                warnings.warn(line.removeprefix("Warning, "), DataWarning, stacklevel=4)
+            for line in check_task(plan, task):
+                if line.startswith("Warning"):
+                    warnings.warn(line.removeprefix("Warning, "), DataWarning, stacklevel=4)
         for name, (task, _) in plan.policies.items():
             link = f"policies/{name}.json"
             arguments = plan.policy_arguments(name) | {"store": store, "link": folder / link}
@@ -68,46 +66,28 @@ class _TemporaryStudy(Study):
         self._script(self._plan.tasks[arguments["task"]].data_script, [link], **arguments, **paths)
 
     def _borrow(self, data: Study) -> None:
-        """Link to an earlier study's policies and trajectories, if they serve this one."""
+        """Link to an earlier study's policies and trajectories. Trajectories that fall short are collected again."""
         plan, earlier = self._plan, data._data_folder
         links = [f"trajectories/{name}.json" for name in plan.trajectories]
         for link in [*links, *(f"policies/{name}.json" for name in plan.policies)]:
             link_to(entry_of(earlier / link), self._folder / link)
             write_records(self._folder, [self._folder / link], {})
-        for link, (name, (source, _)) in zip(links, plan.trajectories.items(), strict=True):
-            record, needed = read_json(earlier / link), plan.path_steps(source.task)
-            had = record["settings"]["collection"]
-            tests = (Episodes.load(entry_of(earlier / link) / f"{split}.npz") for split in ("held_out", "validation"))
-            gammas = plan.gammas(source.task, source.stochastic)
-            if not covers(entry_of(earlier / link), gammas):
-                if is_published(entry_of(earlier / link)):
-                    raise DataError(
-                        f"gamma: the published data of {source.task} have true values for γ = "
-                        f"{data.data(source.task).gamma:g} alone. Give tasks in place of data, to collect others."
-                    )
-                # The same seed gives the same training rows again.
-                wanted = plan.tasks[source.task].truth_settings(source.stochastic, gammas) | {"tail": plan.tail}
-                self._collect_one(name, {"task": source.task, "collection": had | wanted})
-            # Only the episodes that ended early would have returns, and those are no fair sample.
-            elif (
-                plan.tail > had["tail"]
-                and uses_one_return(entry_of(earlier / link))
-                and any((~x.complete & (x.tail_lengths == had["tail"])).any() for x in tests)
-            ):
-                raise DataError(
-                    f"gamma: true values need {plan.tail:,} steps past the time limit, and the data of {source.task} "
-                    f"have {had['tail']:,}. Give tasks in place of data, to collect them again."
-                )
-            if had["path_steps"] <= record["facts"]["training_steps"] < needed:
-                rows = f"{record['facts']['training_steps']:,} training rows, where these runs call for {needed:,}"
-                warnings.warn(f"The data of {source.task} have {rows}.", DataWarning, stacklevel=4)
+        # All are looked at first, so that a refusal comes before any work.
+        collections = {
+            name: collection_needed(plan, source, entry_of(earlier / "trajectories" / f"{name}.json"))
+            for name, (source, _) in plan.trajectories.items()
+        }
+        for name, collection in collections.items():
+            if collection:
+                self._collect_one(name, {"task": plan.trajectories[name][0].task, "collection": collection})
 
     def _learn(self, classes: Mapping[str, Any]) -> None:
         """Run the TD jobs, and make the tables."""
         plan, folder = self._plan, self._folder
         device = choose_engine(plan.study.engine, plan.study.device)[1]
+        place = {"device": device, "gpu_is_optional": plan.study.device == "auto"}
         for name in plan.jobs:
-            self._script("td", [f"td/{name}.npz"], **self._stages.td_arguments(name), device=device, classes=classes)
+            self._script("td", [f"td/{name}.npz"], **self._stages.td_arguments(name), **place, classes=classes)
         if plan.study.race.enabled:
             self._script("star", [catalog.STAR], design=catalog.EXPERIMENTS["race"].design, out=folder / catalog.STAR)
         self._stages.write_tables()
@@ -146,16 +126,17 @@ def compare(arms: Mapping[str, Any], data: Study | str | PathLike[str] | None = 
         arms: Each is a class, which may be a rule, or a dict as under `arms` in a config, whose `method` may be the
             class itself.
         data: An earlier study or its folder. It gives its policies, its data and the settings that you leave out, but
-            not its arms or its sweep. Without it, `tasks` are trained and collected here.
+            not its arms or its sweep. With it, `tasks` chooses some of its tasks. Without it, `tasks` are trained and
+            collected here.
         **config: Config keys, `sweep` and `race` among them. The other chapters are left out. A task's `problem` may
             be a class or a `Chain` itself, and `network` and each of `metrics` a function.
 
     Returns:
         The study, as `load_study` gives one. Its `save` writes it as a folder, with figures and LaTeX tables.
     """
+    make_jax_share_memory()
     forget_compiled_rules()
     written, classes = _by_name(arms)
-    base: dict[str, Any] = {"study": "python"}
     if isinstance(config.get("tasks"), dict):
         config["tasks"] = {name: _with_problems_named(task) for name, task in config["tasks"].items()}
     if callable(config.get("network")):
@@ -163,21 +144,11 @@ def compare(arms: Mapping[str, Any], data: Study | str | PathLike[str] | None = 
     if isinstance(config.get("metrics"), dict):
         config["metrics"] = {name: given(each) if callable(each) else each for name, each in config["metrics"].items()}
     data = load_study(data) if isinstance(data, str | PathLike) else data
-    if data is not None:
-        for key in set(config) & set(_OF_THE_DATA):
-            raise DataError(f"{key} would need other data. Leave out either it or data.")
-        base |= {key: value for key, value in data.config.items() if key not in ("study", "baseline", "sweep")}
-        for key in ("step_size", "scale_inputs") * (config.get("network", base["network"]) != base["network"]):
-            del base[key]  # they suited the other network
-        base["race"] |= {"data_version": None, "entrants": []}
-        base["figures"] |= {"arms": []}
-        if isinstance(config.get("race"), dict) and "gamma" not in config["race"]:
-            config["race"] = {"gammas": base["race"]["gammas"]} | config["race"]
-        base |= {"policies": len(data._config.policy_numbers)}
-        for task in base["tasks"].values():
-            task |= {key: config[key] for key in ("steps", "log_every") if key in config}
-            task["path_steps"] = max(task["path_steps"], 2 * task["steps"])
-    with as_data_errors():
-        study = load_config(None, [], base | config | _OTHER_CHAPTERS | {"arms": written})
-        plan = catalog.plan_with_paths(study, classes, data._features if data else None)
-    return _TemporaryStudy(plan, data, classes)
+    with watching():  # from the start, since a user's module may read a file when it is imported
+        with as_data_errors():
+            config = merged_with_data(data._config, config) if data else config
+            study = load_config(
+                None, [], merged_configs({"study": "python"} | config, _OTHER_CHAPTERS) | {"arms": written}
+            )
+            plan = catalog.plan_with_paths(study, classes, data._features if data else None)
+        return _TemporaryStudy(plan, data, classes)

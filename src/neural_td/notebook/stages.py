@@ -8,14 +8,17 @@ from typing import Any
 
 from neural_td.experiments import catalog
 from neural_td.files import HOME
-from neural_td.pipeline.records import write_records
+from neural_td.pipeline.integrity import keep_users_work
+from neural_td.pipeline.stage import run_recorded
 from neural_td.study.plan import Plan
 
 
 def run_script(folder: Path, name: str, outputs: Iterable[str], /, **arguments: Any) -> None:
     """Run `scripts/<name>.py`, and record the files that it wrote in a study's folder."""
-    facts = runpy.run_path(str(HOME / "scripts" / f"{name}.py"))["main"](**arguments)
-    write_records(folder, [folder / each for each in outputs], facts or {})
+    main = runpy.run_path(str(HOME / "scripts" / f"{name}.py"))["main"]
+    paths = [folder / each for each in outputs]
+    keep_users_work(folder, paths)
+    run_recorded(main, folder, paths, **arguments)
 
 
 @dataclass(frozen=True)
@@ -35,12 +38,12 @@ class Stages:
         links = {n: folder / "trajectories" / f"{job.source.trajectories(n)}.json" for n in job.policies}
         return self.plan.td_arguments(name) | {"trajectories": links, "out": folder / "td" / f"{name}.npz"}
 
-    def write_tables(self) -> None:
+    def write_tables(self, check_jobs: bool = False) -> None:
+        """With `check_jobs`, fail if a user's file changed between the jobs."""
         study = self.plan.study
         tables = [f"tables/{name}" for name in catalog.tables_of(study, *study.chapters)]
-        run_script(
-            self.folder, "tables", tables, config=study.model_dump(), chapters=study.chapters, folder=self.folder
-        )
+        arguments = {"config": study.model_dump(), "chapters": study.chapters, "check_jobs": check_jobs}
+        run_script(self.folder, "tables", tables, **arguments, folder=self.folder)
 
     def write_report(self) -> None:
         """Judge the claims, draw the figures, and render the report."""
@@ -48,4 +51,4 @@ class Stages:
         run_script(folder, "claims", [f"tables/{name}" for name in catalog.CLAIM_TABLES], folder=folder)
         for chapter in study.chapters:
             run_script(folder, "figures", catalog.figure_files(study, chapter), chapter=chapter, folder=folder)
-        run_script(folder, "report", [], folder=folder)
+        run_script(folder, "report", catalog.REPORT_FILES, folder=folder)

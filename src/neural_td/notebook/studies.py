@@ -13,7 +13,7 @@ import pandas as pd
 
 from neural_td.analysis.comparison import COMPARED_METRICS, comparison_table, pairs
 from neural_td.analysis.released import upgraded_runs
-from neural_td.analysis.results import stored_config, where
+from neural_td.analysis.results import is_study, stored_config, where
 from neural_td.analysis.storage import read_table
 from neural_td.analysis.truth import with_truth
 from neural_td.config.fields import nearest
@@ -26,6 +26,7 @@ from neural_td.experiments import catalog
 from neural_td.experiments.step_grid.tables import at_chosen_steps
 from neural_td.files import writing_together
 from neural_td.methods.interface import Samples
+from neural_td.pipeline.integrity import carry_users_work
 from neural_td.pipeline.packed import Packed
 from neural_td.pipeline.store import LINKED, entry_of, files_beside
 from neural_td.study.cells import Source
@@ -201,12 +202,13 @@ class Study:
 
         Args:
             out: The folder.
-            overwrite: Whether to replace an earlier study there. Other files at the top of the folder stay.
+            overwrite: Whether to replace an earlier study there. Files of your own stay, and one that you have
+                edited is kept as `*.damaged`.
         """
         folder = Path(out)
         if folder.is_file() or (folder.exists() and any(folder.iterdir()) and not overwrite):
             raise DataError(f"{folder} already holds files. Choose another folder, or pass overwrite=True.")
-        if any(folder.glob("*")) and not (folder / "provenance.json").exists():
+        if any(folder.glob("*")) and not is_study(folder):
             raise DataError(f"{folder} holds files, but no study to replace. Choose another folder.")
         if folder.resolve().is_relative_to(self._folder):
             raise DataError(f"{folder} lies in the study itself. Choose another folder.")
@@ -224,6 +226,7 @@ class Study:
                 shutil.copytree(entry, files_beside(scratch / link), ignore=skipped)
             for part in (*LINKED, "logs", "benchmarks"):  # so that the replaced study's do not stay
                 (scratch / part).mkdir(exist_ok=True)
+            carry_users_work(folder, scratch)
 
 
 def load_study(folder: str | PathLike[str]) -> Study:
@@ -235,6 +238,4 @@ def load_study(folder: str | PathLike[str]) -> Study:
     Returns:
         The study, with `runs`, `curves`, `config`, `compare`, `data` and `save`.
     """
-    if not Path(folder, "config.json").exists():
-        raise DataError(f"{folder} is not a study's folder: it has no config.json")
     return Study(Path(folder).resolve())

@@ -1,14 +1,22 @@
-"""Find the files of a study that are damaged or stale, so that they are made again or removed."""
+"""Find the files of a study that are damaged or stale, so that they are made again or removed.
+
+No work of the user's is lost on the way: a file is copied first unless its record shows that it is as a job wrote it.
+"""
 
 import shutil
-from collections.abc import Collection
-from itertools import count
+import sys
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
+from neural_td.errors import StudyError
 from neural_td.files import file_digest, read_json
-from neural_td.pipeline.records import record_path
-from neural_td.pipeline.store import LINKED, files_beside, is_whole
+from neural_td.inputs import changed_inputs
+from neural_td.pipeline import own_code
+from neural_td.pipeline.ownership import free_name_for_copy, keep_copy
+from neural_td.pipeline.records import COPIED, record_path
+from neural_td.pipeline.store import LINKED, RECORD, files_beside, is_whole
+from neural_td.watching import changed_during_the_run
 
 
 def matches(path: Path, sha256: str) -> bool:
@@ -18,7 +26,7 @@ def matches(path: Path, sha256: str) -> bool:
 
 
 def _record(folder: Path, path: Path) -> dict[str, Any] | None:
-    """A file's record, which is empty if it is damaged. None for a job that is running or was cut off."""
+    """A file's record, which is empty if it is damaged. None if no job wrote the file, or its job was cut off."""
     try:
         return read_json(record_path(folder, path.relative_to(folder).as_posix()))
     except FileNotFoundError:
@@ -27,17 +35,77 @@ def _record(folder: Path, path: Path) -> dict[str, Any] | None:
         return {}
 
 
+def _is_link(folder: Path, path: Path) -> bool:
+    return path.relative_to(folder).parts[0] in LINKED
+
+
 def is_damaged(folder: Path, path: Path) -> bool:
-    """Whether a job's output is no longer what it wrote, or is a link that was copied without its files."""
-    if (record := _record(folder, path)) is None or not (path.exists() or path.is_symlink()):
+    """Whether there is a file at this path that no job wrote as it is, or a link that was copied without its files."""
+    if not (path.exists() or path.is_symlink()):
         return False
-    emptied = path.relative_to(folder).parts[0] in LINKED and not (path.is_symlink() or files_beside(path).exists())
-    return emptied or not matches(path, record.get("sha256", ""))
+    if path.is_dir():
+        raise StudyError(f"{path} is a folder, and the study needs that name for a file. Move it.")
+    sha256 = (_record(folder, path) or {}).get("sha256", "")
+    if not _is_link(folder, path):
+        return not path.exists() or file_digest(path) != sha256
+    return not (path.is_symlink() or files_beside(path).exists()) or not matches(path, sha256)
 
 
-def had_other_inputs(folder: Path, path: Path, digest: str) -> bool:
-    """Whether a job saw the user's files under another digest. On a cluster, each node takes that for itself."""
-    return (_record(folder, path) or {}).get("inputs", digest) != digest
+def keep_users_work(folder: Path, paths: Iterable[Path]) -> None:
+    """Copy each of these files that no job wrote as it is, and say so. Call it before they are replaced or removed."""
+    for path in paths:
+        if path.is_symlink() or not is_damaged(folder, path):  # replacing a link loses nothing
+            continue
+        copy, is_new = keep_copy(path)
+        beside = files_beside(path)
+        if _is_link(folder, path) and beside.is_dir() and not beside.is_symlink() and is_new:
+            shutil.copytree(beside, free_name_for_copy(beside))
+        if is_new:
+            print(f"{path} is not what its job wrote, so a copy is kept as {copy.name}.", file=sys.stderr)
+
+
+def _is_a_jobs_work(folder: Path, path: Path) -> bool:
+    """Whether a file in a study's folder is an unchanged output, or a job's record, log or hidden copy."""
+    part = path.relative_to(folder).parts[0]
+    if (part, path.suffix) in {("records", ".json"), ("logs", ".log"), ("benchmarks", ".tsv"), ("td", ".kept")}:
+        return True
+    if path.parent.suffix == ".files":
+        return is_whole(path.parent) and path.name in (RECORD, *read_json(path.parent / RECORD)["files"])
+    return path.is_symlink() or not is_damaged(folder, path)
+
+
+def carry_users_work(folder: Path, replacement: Path) -> None:
+    """Copy the user's files from a study's `folder` into the files and folders that are about to replace its own."""
+    replaced = [folder / each.name for each in replacement.iterdir()]
+    for path in [path for top in replaced for path in (top, *top.rglob("*"))]:
+        if not path.is_file() or _is_a_jobs_work(folder, path):
+            continue
+        target = replacement / path.relative_to(folder)
+        if target.exists() and file_digest(target) == file_digest(path):
+            continue
+        if target.exists():
+            target = target.with_name(free_name_for_copy(path, target).name)
+            print(f"{path} is not what its job wrote, so a copy is kept as {target.name}.", file=sys.stderr)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(path, target)
+
+
+def stale_because(folder: Path, path: Path) -> str | None:
+    """Name what has changed since a file was made: one of the user's files, or neural-td. None if nothing has."""
+    record = _record(folder, path) or {}
+    if COPIED in record:
+        return None
+    inputs = record.get("inputs")
+    if isinstance(inputs, dict) and (changed := changed_inputs(inputs, Path.cwd())):  # format 3 had one digest here
+        return changed[0]
+    return "neural-td" if "code" in record and own_code.has_changed(record["code"]) else None
+
+
+def check_not_stale(folder: Path, names: Iterable[str]) -> None:
+    """Fail if something was edited between the jobs that made these files, so that they do not belong together."""
+    for name in names:
+        if cause := stale_because(folder, folder / name):
+            raise changed_during_the_run(cause)
 
 
 def leftovers(folder: Path, expected: Collection[str]) -> list[Path]:
@@ -49,17 +117,6 @@ def leftovers(folder: Path, expected: Collection[str]) -> list[Path]:
 def remove_leftovers(folder: Path, expected: Collection[str]) -> None:
     """Remove those. One that the user has edited is kept under another name."""
     for path in leftovers(folder, expected):
-        if is_damaged(folder, path):
-            keep_copy(path)
+        keep_users_work(folder, [path])
         path.unlink()
         record_path(folder, path.relative_to(folder).as_posix()).unlink()
-
-
-def keep_copy(path: Path) -> Path:
-    """Copy a file that is about to be made anew, since the change may be the user's work. No earlier copy is lost."""
-    for number in count(1):
-        copy = path.with_name(f"{path.name}.damaged" if number == 1 else f"{path.name}.{number}.damaged")
-        if not copy.exists() or file_digest(copy) == file_digest(path):
-            break
-    shutil.copyfile(path, copy)
-    return copy

@@ -44,6 +44,10 @@ class Internals:
         executor = self._executor()
         return executor is not None and not (executor.dryrun_exec or executor.touch_exec)
 
+    def is_running_jobs(self) -> bool:
+        """Whether this is the user's command, and it has planned its jobs and begun to run them."""
+        return self.is_main_process() and self.runs_jobs() and self._workflow.scheduler is not None
+
     def uses_cluster(self) -> bool:
         """Whether the command sends its jobs to other machines."""
         executor = self._executor()

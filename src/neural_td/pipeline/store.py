@@ -2,8 +2,10 @@
 
 An entry is a folder named by a digest of its settings. It counts only once `record.json`, written last, lists
 the hashes of its files. A study holds a link to that record. Entries are made under a lock, so of two studies
-that need one at once, one makes it and the other waits. A forced job makes a further generation of its entry beside
-the old one, which other studies may still link to.
+that need one at once, one makes it and the other waits.
+
+The record also lists the user's files that were read to make the entry. If one of those has changed, or the entry is
+damaged, or the job is forced, a further generation is made beside the old one, which other studies may still link to.
 """
 
 import os
@@ -15,11 +17,12 @@ from typing import Any
 
 from filelock import FileLock
 
-from neural_td.digests import unchanged
 from neural_td.errors import DataError
 from neural_td.files import PARTIAL, file_digest, read_json, settings_digest, write_json
+from neural_td.inputs import Inputs, changed_inputs
 from neural_td.pipeline.artifacts import FORMAT_VERSION, check_version
 from neural_td.pipeline.machine import describe_machine
+from neural_td.watching import watching
 
 RECORD = "record.json"
 # The folders of a study that hold links into the store.
@@ -54,12 +57,23 @@ def _generations(first: Path) -> list[Path]:
 def _fill(entry: Path, settings: dict[str, Any], make: Callable[[Path], dict[str, Any]]) -> None:
     """Make an entry's files, and then its record."""
     entry.mkdir(exist_ok=True)
-    for stale in [entry / RECORD, *entry.glob(PARTIAL)]:
-        stale.unlink(missing_ok=True)
-    facts = make(entry)
+    for unfinished in [*entry.glob("[!.]*"), *entry.glob(PARTIAL)]:  # of a job that failed or was killed
+        unfinished.unlink()
+    with watching() as watch:
+        facts = make(entry)
+        inputs = watch.inputs()
     files = {path.name: file_digest(path) for path in sorted(entry.glob("[!.]*"))}
-    record = {"settings": settings, "facts": facts, "files": files, "made_by": describe_machine()}
+    record = {"settings": settings, "facts": facts, "files": files, "inputs": inputs, "made_by": describe_machine()}
     write_json(entry / RECORD, {"format_version": FORMAT_VERSION, **record})
+
+
+def _inputs_of(entry: Path) -> Inputs:
+    return read_json(entry / RECORD).get("inputs", {})
+
+
+def _still_holds(entry: Path) -> bool:
+    """Whether an entry is whole, and the user's files are as they were when it was made."""
+    return is_whole(entry) and not changed_inputs(_inputs_of(entry), Path.cwd())
 
 
 def provide(
@@ -67,23 +81,24 @@ def provide(
     settings: dict[str, Any],
     make: Callable[[Path], dict[str, Any]],
     link: Path,
-    inputs: dict[str, Any] | None = None,
     equivalents: Sequence[Path] = (),
 ) -> None:
     """Point `link` at the entry for `settings`. If there is none, `make` fills a folder and returns its facts.
 
-    `inputs` are the user's files that `make` reads, as `unchanged` takes them. `equivalents` are whole entries under
-    other names that would do as well.
+    `equivalents` are entries under other names that would do as well.
     """
     first = shelf / settings_digest(settings)
     first.mkdir(parents=True, exist_ok=True)
     with FileLock(first / ".lock"):
         *existing, unused = _generations(first)
-        entry = unused if force_mark(link).exists() else [unused, *equivalents, *existing][-1]
-        if is_whole(entry):
+        newest_first = [] if force_mark(link).exists() else reversed([*equivalents, *existing])
+        if entry := next(filter(_still_holds, newest_first), None):
             print(f"{link}: reusing {entry}", flush=True)
+            with watching() as watch:
+                for name in _inputs_of(entry):
+                    watch.add(name)
         else:
-            _fill(entry, settings, unchanged(**inputs or {})(make))
+            _fill(entry := unused, settings, make)
     force_mark(link).unlink(missing_ok=True)
     link_to(entry, link)
 

@@ -15,16 +15,20 @@ from neural_td.files import PACKAGE
 from neural_td.problems import SHIPPED
 from neural_td.problems.finite import FiniteProblem
 from neural_td.user_code import found, global_generators, raised_in, was_given
+from neural_td.watching import note_named_files
 
 _TRIAL_ROWS, _TRIAL_FEATURES = 20_000, 50
 # Right values leave a mean TD error within a few standard errors of 0.
 _STANDARD_ERRORS = 5
+# Values that were found numerically may be off by this share of their spread.
+_APPROXIMATION = 1e-3
 
 
 class CheckedProblem:
     """A shipped problem, or a user's `module:name`: a problem's class, a `Chain`, or a function that gives one."""
 
     def __init__(self, name: str, settings: dict[str, Any]) -> None:
+        note_named_files(settings)
         made = found(SHIPPED.get(name, name))
         self._name = name = name.partition(":")[2] if was_given(name) else name
         if callable(made) and (inspect.isclass(made) or not hasattr(made, "sample")):
@@ -94,10 +98,10 @@ def features_of(name: str, settings: dict[str, Any]) -> int:
     return CheckedProblem(name, settings).path(0, 50)[0].states.shape[1]
 
 
-def try_problem(name: str, settings: dict[str, Any], rows: int, gammas: list[float]) -> list[str]:
-    """Raise the errors that a problem's job would. Return a warning if its values do not fit its samples."""
+def try_problem(name: str, settings: dict[str, Any], rows: int, gammas: list[float]) -> None:
+    """Raise the errors that a problem's job would, and refuse true values that do not fit its samples."""
     problem = CheckedProblem(name, settings)
-    path, warnings = problem.path(0, min(rows, _TRIAL_ROWS))[0], []
+    path = problem.path(0, min(rows, _TRIAL_ROWS))[0]
     problem.initial_weights(path.states.shape[1])
     if not path.ratios.any():
         raise StudyError("its sample has only ratios of 0, so nothing is known of the target policy")
@@ -107,7 +111,9 @@ def try_problem(name: str, settings: dict[str, Any], rows: int, gammas: list[flo
         # The TD errors of true values are uncorrelated with every function of the state. These are a few.
         functions = np.c_[values, path.states[:, :_TRIAL_FEATURES]]
         functions = np.c_[np.ones(len(path)), functions - functions.mean(axis=0)]
-        rounding = 1e-6 * np.abs(values) @ np.abs(functions)
-        if (np.abs(errors @ functions) > _STANDARD_ERRORS * np.sqrt(errors**2 @ functions**2) + rounding).any():
-            warnings.append(f"true_values does not fit sample: at γ = {gamma:g}, its TD errors do not average to 0.")
-    return warnings[:1]
+        allowance = (1e-6 * np.abs(values) + _APPROXIMATION * (1 - gamma) * values.std()) @ np.abs(functions)
+        if (np.abs(errors @ functions) > _STANDARD_ERRORS * np.sqrt(errors**2 @ functions**2) + allowance).any():
+            raise StudyError(
+                f"true_values does not fit sample: at γ = {gamma:g}, its TD errors do not average to 0. Every method "
+                "would be scored against wrong values. Check the formula, and that off-policy rows carry their ratios"
+            )

@@ -7,16 +7,16 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from neural_td.analysis.results import arm_name, stored_config, task_name
+from neural_td.analysis.results import arm_name, is_study, stored_config, tasks_named
 from neural_td.analysis.wording import counted, listed
-from neural_td.config import StudyConfig, parse_config
-from neural_td.config.fields import nearest
+from neural_td.config import StudyConfig, on_some_tasks, parse_config
 from neural_td.errors import DataWarning, StudyError, as_data_errors
 from neural_td.experiments import catalog
 from neural_td.files import HOME, PARTIAL, write_text
 from neural_td.notebook.stages import Stages
 from neural_td.notebook.studies import Study, load_study
 from neural_td.pipeline import integrity
+from neural_td.pipeline.ownership import LOCK, sole_writer
 from neural_td.pipeline.packed import Packed
 from neural_td.pipeline.records import PROVENANCE
 from neural_td.pipeline.store import force_mark
@@ -31,20 +31,12 @@ _Folder = str | PathLike[str]
 
 def _on_tasks(race: StudyConfig, asked: Sequence[str], others: dict[str, EarlierEntrant]) -> dict[str, Any]:
     """The race's config on the tasks that were asked for, or else on all that the other entrants ran."""
-    raced = dict(zip(race.tasks, race.long_tasks, strict=True))
-    keys = {name.lower(): key for key, own in raced.items() for name in (key, own, task_name(race, own))}
-    for name in (name for name in asked if name.lower() not in keys):
-        raise StudyError(f"the race has no task {name!r}; {nearest(name, raced.values())}")
-    shared = [key for key in raced if all(key in each.plan.study.tasks for each in others.values())]
-    chosen = [key for key in raced if key in {keys[name.lower()] for name in asked}] or shared
+    shared = [task for task in race.tasks if all(task in each.plan.study.tasks for each in others.values())]
+    chosen = tasks_named(race, asked) or shared
     if not chosen or not set(chosen) <= set(shared):
         ran = "; ".join(f"{name} ran on {listed(each.plan.study.long_tasks)}" for name, each in others.items())
         raise StudyError(f"the entries must share their tasks, but {ran}.")
-    config = race.model_dump()
-    config["race"]["gammas"] = {
-        raced[key]: race.race.gammas[raced[key]] for key in chosen if raced[key] in race.race.gammas
-    }
-    return config | {"study": "entry", "tasks": {key: config["tasks"][key] for key in chosen}, "device": "cpu"}
+    return on_some_tasks(race, chosen) | {"study": "entry", "device": "cpu"}
 
 
 def _name(given: str | None, reference: str, race: StudyConfig) -> str:
@@ -56,12 +48,24 @@ def _name(given: str | None, reference: str, race: StudyConfig) -> str:
     return given or (f"my {usual}" if usual.casefold() in taken else usual)
 
 
-def _check_folder(out: Path, version: str, name: str | None, others: Container[str], tasks: Container[str]) -> None:
-    """Refuse a folder that holds anything but an entry which this one goes on with, replaces or keeps."""
-    if not out.exists() or (out.is_dir() and all(path.match(PARTIAL) for path in out.iterdir())):
-        return
-    if not (out / "config.json").exists() or not stored_config(out).race.data_version or (out / ".redrawn").exists():
+def _is_empty(out: Path) -> bool:
+    return not out.exists() or (out.is_dir() and all(x.match(PARTIAL) or x.name == LOCK for x in out.iterdir()))
+
+
+def _check_is_for_entries(out: Path) -> None:
+    """Refuse a folder that holds anything but an entry. A redrawn one has none of its runs."""
+    if not _is_empty(out) and not (
+        is_study(out) and stored_config(out).race.data_version and (out / "records").exists()
+    ):
         raise StudyError(f"{out} already holds other files. Choose another folder.")
+
+
+def _check_earlier_entry(
+    out: Path, version: str, name: str | None, others: Container[str], tasks: Container[str]
+) -> None:
+    """Refuse a folder that holds an entry which this one neither goes on with, replaces nor keeps."""
+    if _is_empty(out):
+        return
     earlier = entry_config(out, version)
     kept = [arm for arm in earlier.race.entrants if arm != name]
     if kept and not all(task in tasks for task in earlier.tasks):
@@ -73,10 +77,10 @@ def _check_folder(out: Path, version: str, name: str | None, others: Container[s
 def _prepare_folder(stages: Stages, others: dict[str, EarlierEntrant], packed: Packed, published: Path) -> None:
     """Write the config, the published data and runs, and the other entrants' runs. The old report goes."""
     out = stages.folder
-    for path in [*out.glob("tables/*"), *out.glob("figures/*")]:
-        if integrity.is_damaged(out, path):
-            integrity.keep_copy(path)
-    for name in (PROVENANCE, "report.html", "report.ipynb", "answer.txt"):
+    unpacked = catalog.artifacts(catalog.plan_of(stored_config(published), packed.features))
+    replaced = [*catalog.artifacts(stages.plan), *unpacked, *catalog.REPORT_FILES]
+    integrity.keep_users_work(out, [out / name for name in dict.fromkeys(replaced)])
+    for name in catalog.REPORT_FILES:
         (out / name).unlink(missing_ok=True)
     stages.write_config()
     packed.unpack(published, out)
@@ -110,7 +114,7 @@ def _enter(
     if len(others) + bool(name) > MOST_ENTRANTS:
         raise StudyError(f"one table holds at most {MOST_ENTRANTS} entrants.")
     config = _on_tasks(race, tasks, others)
-    _check_folder(out, version, name, others, config["tasks"])
+    _check_earlier_entry(out, version, name, others, config["tasks"])
     for own, each in others.items():
         if left_out := [task for task in each.plan.study.tasks if task not in config["tasks"]]:
             say(f"This table leaves out {own}'s runs on {listed(left_out)}, as all arms must share their tasks.")
@@ -133,7 +137,7 @@ def _enter(
         if name:
             run_jobs(pool, stages, name, entrant.job | {"device": "cpu"}, progress)
     say("Making the tables, figures and report.")
-    stages.write_tables()
+    stages.write_tables(check_jobs=True)
     stages.write_report()
 
 
@@ -170,5 +174,7 @@ def race(
     tasks = [tasks] if isinstance(tasks, str) else tasks
     folders = list(map(Path, [entries] if isinstance(entries, str | PathLike) else entries))
     with as_data_errors():
-        _enter(method, Path(out), name, tasks, folders, cores, Path(published), progress, arm)
+        _check_is_for_entries(Path(out))
+        with sole_writer(Path(out)):
+            _enter(method, Path(out), name, tasks, folders, cores, Path(published), progress, arm)
     return load_study(out)

@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from neural_td.analysis.results import stored_config
+from neural_td.analysis.results import is_study, stored_config
 from neural_td.config import StudyConfig
 from neural_td.errors import StudyError
 from neural_td.experiments import catalog
@@ -16,7 +16,7 @@ from neural_td.study.plan import Plan
 
 def entry_config(folder: Path, version: str) -> StudyConfig:
     """Read the config of an entry's folder. Refuse any other folder, and an entry that ran on other data."""
-    if not ((folder / "config.json").exists() and (study := stored_config(folder)).race.data_version):
+    if not (is_study(folder) and (study := stored_config(folder)).race.data_version):
         raise StudyError(f"{folder} is not a folder that `neural-td race` wrote.")
     if study.race.data_version != version:
         raise StudyError(

@@ -13,18 +13,26 @@ from neural_td.console.wording import duration, roughly
 from neural_td.errors import StudyError
 from neural_td.notebook.stages import Stages, run_script
 from neural_td.pipeline.start import collect_seldom
+from neural_td.watching import start_watch
 
 # A job has one core, as under Snakemake, since the number of threads changes sums.
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NPROC"], "1")
+_ON_THE_CPU = {"JAX_PLATFORMS": "cpu"}
 # A worker whose command was killed ends after this long without work.
 _IDLE_SECONDS = 60
 _SECONDS_BETWEEN_LINES = 10
 
 
+def _start_worker() -> None:
+    collect_seldom()
+    start_watch()
+
+
 @contextmanager
 def workers(cores: int | None) -> Iterator[Executor]:
     """Start `cores` processes, by default one per core. Unlike the standard library's, they take a notebook's class."""
-    pool = loky.ProcessPoolExecutor(cores, timeout=_IDLE_SECONDS, initializer=collect_seldom, env=_ONE_THREAD)
+    variables = _ONE_THREAD | _ON_THE_CPU
+    pool = loky.ProcessPoolExecutor(cores, timeout=_IDLE_SECONDS, initializer=_start_worker, env=variables)
     try:
         yield pool
     except BrokenExecutor:

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from neural_td.analysis import wording
+from neural_td.analysis.divergence import FAILURE_FACTOR
 from neural_td.analysis.results import (
     ALL_TASKS,
     ERRORS,
@@ -68,6 +69,7 @@ class Report:
             POOLS=list(POOL_NAMES),
             QUESTIONS=QUESTIONS,
             ERRORS=ERRORS,
+            FAILURE_FACTOR=FAILURE_FACTOR,
         )
 
     def _numbered_claims(self) -> pd.DataFrame:

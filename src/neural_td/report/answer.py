@@ -54,14 +54,14 @@ def _first_sentence(bellman: Any, value: Any, runs: str) -> str:
     if value.outcome in _NOT_COMPARED or value.ratio == 1 or not 0 < value.ratio < math.inf:
         return f"{verdict}."
     ends = f"a constant radius ends at {times(value.ratio, value)} the true value error of a decaying one"
-    return f"{verdict}{';' if ':' in verdict else ':'} in {runs} runs {ends}."
+    return f"{verdict}{';' if ':' in verdict else ':'} in {runs} runs {ends}.{arm_summary.about_failures(value)}"
 
 
 def _offset_part(results: Results, value: Any) -> str:
     """Say how much of the gap in value error is an error in the mean value, and what ratio is left without it."""
     ratio = f"the ratio is {number(value.shape_ratio, 2)}"
     if results.has_table("claims.csv") and len(results.table("claims.csv", id="shape", did_not_repeat=True)):
-        ratio = "the gain does not repeat"
+        ratio += ", though that verdict is not stable"
     if not 0 <= value.offset_share <= 1:
         return f"with the mean value corrected, {ratio}"
     return f"{percent(value.offset_share)} of that gap lies in the mean value alone, and with that corrected {ratio}"

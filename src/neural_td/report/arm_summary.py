@@ -3,13 +3,21 @@
 import math
 from typing import Any
 
+from neural_td.analysis.divergence import FAILURE_FACTOR
 from neural_td.analysis.results import ALL_TASKS, Results, leading_error
-from neural_td.analysis.wording import counted, label, listed, percent, times
+from neural_td.analysis.wording import counted, failures, label, listed, percent, times
 from neural_td.report import race_summary
 
 QUESTION = "Which arm learns the values best?"
 _MOST_NAMED = 9
 _WORDS = {"lower": "better", "higher": "worse", "undecided": "undecided", "tie": "a tie"}
+
+
+def about_failures(row: Any) -> str:
+    """A sentence, after a space, on the failed runs behind a ratio outside a race. It is empty if there were none."""
+    if not failures(row):
+        return ""
+    return f" {failures(row)}, and each counts as at most {FAILURE_FACTOR:g} times the other arm's error."
 
 
 def _against_baseline(row: Any) -> str:
@@ -22,7 +30,8 @@ def _against_baseline(row: Any) -> str:
     if not 0 < row.ratio < math.inf:
         diverged = {0: row.baseline, math.inf: row.arm}.get(row.ratio, "both")
         return f"{pair} has no finite ratio to {row.baseline}, since runs of {diverged} diverged."
-    return f"{pair} ends at {times(row.ratio, row)} the {label(row.metric)} of {row.baseline}: {_WORDS[row.outcome]}."
+    ratio = f"{times(row.ratio, row)} the {label(row.metric)} of {row.baseline}"
+    return f"{pair} ends at {ratio}: {_WORDS[row.outcome]}.{about_failures(row)}"
 
 
 def _untested(rows: Any) -> str:

@@ -1,5 +1,6 @@
 """The race's answer in sentences: who learns best, soonest and at wrong step sizes, and what the paper's ball adds."""
 
+import math
 from collections.abc import Iterator
 from types import SimpleNamespace
 from typing import Any
@@ -26,14 +27,23 @@ def _some(names: list[str]) -> str:
     return listed([*names[: _MOST_NAMED - 1], f"{len(rest)} more"] if rest[1:] else names)
 
 
+def _has_no_mean(row: Any) -> bool:
+    """Up to format 3, an arm with a diverged run had no mean error."""
+    return math.isinf(row.mean)
+
+
+def _divergences(row: Any) -> str:
+    return f"{arm_name(row.arm)} ({row.diverged} of {row.runs})"
+
+
 def _ranking(ranking: pd.DataFrame) -> Iterator[str]:
     """Say which arm ends lowest, and how clearly each other arm is behind it."""
     first, *others = ranking.itertuples()
-    if first.diverged:
+    if _has_no_mean(first):
         yield "The race has no winner: every arm had runs that diverged."
         return
     flat = f"the {label(first.metric)} of guessing one number for all states"
-    tied = [row for row in others if not row.diverged and row.over_first < 1 + TIE]
+    tied = [row for row in others if not _has_no_mean(row) and row.over_first < 1 + TIE]
     names = _some([arm_name(row.arm) for row in (first, *tied)])
     place = "end lowest, within 1% of each other" if tied else "ends lowest"
     lead = f"In the race {names} {place}, at {times(first.mean, first)} {flat}"
@@ -43,11 +53,10 @@ def _ranking(ranking: pd.DataFrame) -> Iterator[str]:
     yield f"{lead}."
     parts: dict[str, list[str]] = {title: [] for title in (_LEVEL, _UNCORRECTED, _CLEARLY, _DIVERGED)}
     for row in others[len(tied) :]:
-        if row.diverged:
-            parts[_DIVERGED].append(f"{arm_name(row.arm)} ({row.diverged} of {row.runs})")
-        else:
+        if not _has_no_mean(row):
             title = _CLEARLY if row.p_corrected < LEVEL else _UNCORRECTED if row.over_first_low > 1 else _LEVEL
             parts[title].append(f"{arm_name(row.arm)} (×{number(row.over_first, 2 + (row.over_first < 1.1))})")
+    parts[_DIVERGED] = [_divergences(row) for row in (first, *others) if row.diverged]
     if any(parts.values()):
         yield " ".join(f"{title}: {_some(arms)}." for title, arms in parts.items() if arms)
 
@@ -57,7 +66,7 @@ def _entrant(results: Results, arm: str) -> str:
     ranking, baseline = results.table("race_ranking.csv", task=ALL_TASKS), results.study.baseline
     row = next(where(ranking, arm=arm).itertuples())
     place = f"{arm} ranks {row.rank} of {len(ranking)}"
-    if row.diverged:
+    if _has_no_mean(row):
         return f"{place}: {row.diverged} of its {counted(row.runs, 'run')} diverged, so it has no mean error."
     wanted = {"experiment": "race", "task": ALL_TASKS, "arm": arm, "baseline": baseline, "metric": row.metric}
     pooled = next(results.table("pooled_comparison.csv", **wanted).itertuples())
@@ -66,9 +75,15 @@ def _entrant(results: Results, arm: str) -> str:
         ends = SimpleNamespace(ci_low=row.over_first_low, ci_high=row.over_first_high)
         ratios.append(f"{estimate(row.over_first, ends)} times that of {arm_name(first)}")
     sooner, safer = (int(ranking[score].rank(method="min")[row.Index]) for score in (TIME_AVERAGE, WRONG_STEP))
-    return (
+    standing = (
         f"{place} by final error, {sooner} by time average and {safer} at wrong step sizes. It ends at "
         f"{estimate(row.mean, row)} of the flat prediction's error: {listed(ratios)}."
+    )
+    if not getattr(row, "failed", 0):
+        return standing
+    return (
+        f"{standing} Of its {counted(row.runs, 'run')}, {row.diverged} diverged and {row.failed - row.diverged} more "
+        "ended above that prediction, and each of those counts as 1."
     )
 
 

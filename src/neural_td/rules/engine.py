@@ -4,7 +4,6 @@ A rule's loop is compiled once for each shape of network and data. Seeds, step s
 floats are arguments of that loop, so tuning compiles nothing more.
 """
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -19,6 +18,7 @@ from neural_td.core.arrays import Flags, Floats
 from neural_td.core.jax_network import Value
 from neural_td.core.projections import Projection
 from neural_td.core.settings import Options
+from neural_td.engines.gpu_slots import keep_jax_on_cpu, make_jax_share_memory
 from neural_td.engines.interface import CHUNK, DIVERGED, Learner, Problem
 from neural_td.engines.outcome import Measurements, Outcome
 from neural_td.errors import DataError
@@ -203,6 +203,17 @@ def _measured(batch: _RuleBatch, learners: list[Learner], problem: Problem) -> t
     return measurements, alive
 
 
+def start_jax(device: str) -> None:
+    """Start JAX. It starts all of its backends together, and a GPU's that fails must not stop a run on the CPU."""
+    make_jax_share_memory()
+    try:
+        jax.devices()
+    except RuntimeError:
+        if device != "cpu":
+            raise
+        keep_jax_on_cpu()
+
+
 def run(
     recipe: RuleRecipe, runs: Sequence[RuleRun], problem: Problem, ends: Flags, kept: Floats, device: str
 ) -> Iterator[tuple[Outcome, Floats]]:
@@ -211,7 +222,6 @@ def run(
     The learners share the shape of their network and the kind of their ball. `ends` flags the rows after which the
     next sample does not go on.
     """
-    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # jobs share a GPU, and torch may be there too
     backend, _, number = device.partition(":")
     learners = [each.learner for each in runs]
     with jax.default_device(jax.devices(backend)[int(number or 0)]), jax.default_matmul_precision("highest"):

@@ -12,6 +12,8 @@ from neural_td.rules.shipped import TD
 
 
 def trial(device: str) -> GpuCheck:
+    engine.start_jax(device)
+
     def run(learners: list[Learner], problem: Problem) -> list[Outcome]:
         runs, data = [engine.RuleRun(each, engine.papers_network(each), {}) for each in learners], problem.data
         found = engine.run(engine.RuleRecipe(TD), runs, problem, data.terminated, data.states[:0], device)

@@ -101,6 +101,9 @@ def arm_setting(study: StudyConfig, task: str, arm: Arm, depth: int, width: floa
         "tune": arm.tune,
         "tuning_trials": study.tuning_trials if arm.tune else 0,
     }
+    task_rows = study.all_tasks[task].path_steps
+    if any(sizes.path_steps > task_rows for sizes in study.long_sizes) and task not in study.classic_tasks:
+        own["path_steps"] = task_rows  # more rows are collected, for the long runs alone
     own |= arm.model_dump(include={"step_size", "step_schedule", "sampling"}, exclude_none=True)
     return Setting.of(**{key: getattr(study, key) for key in _FROM_THE_STUDY} | own)
 

@@ -1,5 +1,6 @@
 """Try a user's tasks, methods and metrics before any job starts, so that a mistake costs seconds."""
 
+import math
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -8,14 +9,16 @@ from typing import Any
 import numpy as np
 
 from neural_td.config.own_parts import BUILT_IN_NETWORKS
-from neural_td.core.arrays import Flags, Floats
+from neural_td.core.arrays import Flags
 from neural_td.core.scaling import ValueScaler
 from neural_td.core.transitions import Transitions
 from neural_td.errors import StudyError
 from neural_td.methods import method_of
 from neural_td.methods.costs import USUAL_FEATURES
-from neural_td.methods.interface import CLASS_ENGINE, PreparedProblem
+from neural_td.methods.interface import CLASS_ENGINE, Fit, PreparedProblem
+from neural_td.methods.rule import NO_CUDA_BUILD, jax_has_cuda
 from neural_td.study.cells import Cell
+from neural_td.study.independence import check_repeats
 from neural_td.study.own_metrics import own_metric
 from neural_td.study.plan import Plan
 
@@ -33,14 +36,33 @@ def check_task(plan: Plan, name: str) -> list[str]:
 
 
 def check_metrics(plan: Plan) -> None:
-    """Try each of a user's metrics on made-up values."""
+    """Try each of a user's metrics on made-up values. It must give the same number for the same values."""
     held_out = _made_up(2, 0.9, ends=_SOME_ENDS).held_out
     held_out = replace(held_out, values=np.linspace(1, 2, _ROWS))
+    values = np.linspace(0, 1, len(held_out.states))
     for name, reference in plan.study.metrics.items():
         try:
-            own_metric(reference, held_out, ValueScaler(0.9))(np.linspace(0, 1, len(held_out.states)))
+            measure = own_metric(reference, held_out, ValueScaler(0.9))
+            first, _, again = measure(values), measure(-3 * values), measure(values)
         except StudyError as error:
             raise StudyError(f"metrics.{name}: {error}") from None
+        if not math.isclose(first, again):
+            raise StudyError(
+                f"metrics.{name}: {reference} gave {first:g} and then {again:g} for the same values. It must keep "
+                "nothing between calls, and seed any random numbers that it draws."
+            )
+
+
+def check_device(plan: Plan, classes: Mapping[str, Any] = {}) -> None:
+    """Refuse `device: cuda` for a study with rules, if JAX could only run them on the CPU."""
+    if plan.study.device != "cuda" or jax_has_cuda():
+        return
+    for cell in plan.cells:
+        if method_of(cell.setting, classes).uses_jax:
+            raise StudyError(
+                f"device: it is cuda, and the arm {cell.arm} runs in JAX, but {NO_CUDA_BUILD} "
+                "Or set device to auto or cpu."
+            )
 
 
 def _made_up(features: int, gamma: float, ends: Flags) -> PreparedProblem:
@@ -51,13 +73,13 @@ def _made_up(features: int, gamma: float, ends: Flags) -> PreparedProblem:
     return PreparedProblem.worth_zero(data, gamma, np.array([0, _ROWS // 2, _ROWS]), ends)
 
 
-def _tried(plan: Plan, cell: Cell, classes: Mapping[str, Any], ends: Flags = _SOME_ENDS, **changes: Any) -> Floats:
-    """Run a cell's method along a made-up path, and return the values that it learns."""
+def _tried(plan: Plan, cell: Cell, classes: Mapping[str, Any], ends: Flags = _SOME_ENDS, **changes: Any) -> Fit:
+    """Run a cell's method along a made-up path."""
     setting = cell.setting.with_choice({key: each[len(each) // 2] for key, each in cell.setting.tuning.listed.items()})
     setting = setting.changed(sampling="markov", keep_values=True, **changes)
     features = plan.features.get(cell.source.task, USUAL_FEATURES) + plan.study.scales_inputs
     method, prepared = method_of(setting, classes), _made_up(features, setting.objective.gamma, ends)
-    return next(method.run([setting], prepared, *method.place("numba", "cpu"))).values
+    return next(method.run([setting], prepared, *method.place("numba", "cpu")))
 
 
 def _needs_paths(plan: Plan, cells: list[Cell], classes: Mapping[str, Any]) -> bool:
@@ -71,7 +93,7 @@ def _needs_paths(plan: Plan, cells: list[Cell], classes: Mapping[str, Any]) -> b
     for cell in dict.fromkeys([distinct[0], distinct[-1]]):
         small = {"step_size": min(0.01, cell.setting.algorithm.step_size)}
         apart, along = (_tried(plan, cell, classes, ends, **small) for ends in (np.ones(_ROWS, bool), _SOME_ENDS))
-        if not np.array_equal(apart, along, equal_nan=True):
+        if not np.array_equal(apart.values, along.values, equal_nan=True):
             return True
     return False
 
@@ -101,13 +123,23 @@ def idle_traces(plan: Plan, name: str, classes: Mapping[str, Any] = {}) -> list[
     return []
 
 
+def _check_independent(plan: Plan, cell: Cell, classes: Mapping[str, Any]) -> None:
+    """Make one run twice, with another seed's in between. The steps are small, so that it does not diverge."""
+    seed, step_size = cell.setting.replicates.first_seed, min(0.01, cell.setting.algorithm.step_size)
+    first, _, again = (
+        _tried(plan, cell, classes, first_seed=each, step_size=step_size).outcome.measured["value_error"]
+        for each in (seed, seed + 1, seed)
+    )
+    check_repeats(method_of(cell.setting, classes).description, first, again)
+
+
 def check_arm(plan: Plan, name: str, classes: Mapping[str, Any] = {}) -> list[str]:
     """Let an arm learn from a few made-up rows, if its method or the network is a user's. Return any warnings."""
     cell, network = next(cell for cell in plan.cells if cell.arm == name), plan.study.network
     method, other_network = method_of(cell.setting, classes), network not in BUILT_IN_NETWORKS
     try:
         if method.is_users or other_network:
-            _tried(plan, cell, classes)
+            _check_independent(plan, cell, classes)
         warnings = idle_traces(plan, name, classes)
     except StudyError as error:
         raise StudyError(f"arms.{name}: {error}") from None

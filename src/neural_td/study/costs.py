@@ -42,12 +42,18 @@ class Cost(NamedTuple):
         return 1 + math.ceil((self.trial_seconds + _MARGIN * self.overrun * self.seconds) / 60)
 
 
-# Of the claims, of a chapter's figures, or of the report.
+# Of a chapter's figures, or of the report.
 SUMMARY = Cost(8, 1000, overrun=7)
 
 
 def tables_cost(curve_rows: int) -> Cost:
     return Cost(2 + curve_rows / 50_000, 800 + curve_rows / 1500, overrun=15)
+
+
+def claims_cost(curve_rows: int) -> Cost:
+    """The claims are judged on five subsets of the runs, each with tables of its own."""
+    tables = tables_cost(curve_rows)
+    return tables._replace(seconds=3 * tables.seconds)
 
 
 def theory_cost(theory: Theory) -> Cost:

@@ -11,6 +11,7 @@ from neural_td.core.scaling import InputScaler, ValueScaler
 from neural_td.core.settings import Objective
 from neural_td.core.transitions import Transitions
 from neural_td.engines import Problem
+from neural_td.errors import DataError
 from neural_td.files import read_json
 from neural_td.methods.interface import PreparedProblem
 from neural_td.pipeline.store import RECORD
@@ -56,6 +57,12 @@ class TaskData:
             truth = load_truth(self._folder, "validation", objective.gamma, objective.path_steps or objective.steps)[0]
             states = truth.rows.states
             return Transitions(states, scaler.values(truth.values), states, np.ones(len(states), bool))
+        rows = len(self._training.rewards)
+        if objective.path_steps and objective.path_steps > rows:
+            raise DataError(
+                f"path_steps: these runs are to train on {objective.path_steps:,} rows, and the log has {rows:,} "
+                f"beside its test rows. Set path_steps to at most {rows:,} under race and long_runs."
+            )
         return _with_scaled_rewards(self._training.transitions(slice(objective.path_steps)), scaler)
 
     def _prepare(self, objective: Objective, linear: bool) -> PreparedProblem:

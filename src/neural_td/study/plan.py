@@ -16,7 +16,7 @@ from neural_td.methods.rule import network_files, rule_files
 from neural_td.study.cells import Cell, Search, Source, policy_name
 from neural_td.study.costs import Cost, td_cost
 from neural_td.study.sharing import MAX_JOBS
-from neural_td.study.task_kinds import task_from
+from neural_td.study.task_kinds import MAX_ENTRIES, task_from
 from neural_td.tasks.episodes import horizon
 
 MAX_CURVE_ROWS = 5_000_000
@@ -102,6 +102,12 @@ class Plan:
                 f"the study would log {self.curve_rows:,} checkpoints, past the limit of "
                 f"{MAX_CURVE_ROWS:,}. Lower seeds, raise log_every, or split the study."
             )
+        for task, entries in self.entries.items():
+            if entries > MAX_ENTRIES:
+                most = MAX_ENTRIES // self.features[task]
+                raise StudyError(
+                    f"path_steps: with the {self.features[task]:,} features of {task} the limit is {most:,}"
+                )
         if self.tail > MAX_TAIL:
             raise StudyError(
                 f"gamma: true values would need {self.tail:,} steps past the time limit, and {MAX_TAIL:,} is the "
@@ -132,11 +138,17 @@ class Plan:
         job = self.jobs[name]
         return td_cost(job.settings, job.repeats, self.entries[job.source.task], on_gpu)
 
+    def rows_needed(self, task: str) -> int:
+        """The training rows of one policy that the runs on a task call for."""
+        settings = [each for job in self.jobs.values() if job.source.task == task for each in job.settings]
+        return max(each.objective.path_steps or 2 * each.objective.steps for each in settings)
+
     def path_steps(self, task: str) -> int:
         """The training rows of one policy. A task's policies share its path, but each gets enough for its runs."""
         entry = self.tasks[task].config
-        needed = max([2 * entry.steps, *(sizes.path_steps for sizes in self.study.long_sizes)])
-        return min(entry.path_steps, max(entry.path_steps // len(self.study.policy_numbers), needed))
+        share = entry.path_steps // len(self.study.policy_numbers)
+        long_runs = [] if task in self.study.classic_tasks else self.study.long_sizes
+        return max(share, 2 * entry.steps, *(sizes.path_steps for sizes in long_runs))
 
     def gammas(self, task: str, stochastic: bool | None = None) -> list[float]:
         """The discounts of the runs on a task, or on one way of acting in it."""

@@ -9,9 +9,11 @@ from pathlib import Path
 from neural_td.core.settings import Setting
 from neural_td.errors import StudyError
 from neural_td.files import writing
+from neural_td.inputs import changed_inputs
 from neural_td.pipeline.artifacts import load_arrays
 from neural_td.pipeline.store import force_mark
 from neural_td.study.results import Result, load_results
+from neural_td.watching import watching
 
 
 def _copy_of(out: Path) -> Path:
@@ -26,10 +28,17 @@ def keep(out: Path) -> None:
 
 
 def kept(out: Path, made_from: str) -> dict[Setting, Result]:
-    """The runs that a job made last time: none if it is forced, or if `made_from` (its code and data) has changed."""
+    """The runs that a job made last time.
+
+    There are none if the job is forced, or if its code and data (`made_from`) or a file that it read have changed.
+    """
     try:
-        if not force_mark(out).exists() and load_arrays(_copy_of(out))[0].get("made_from") == made_from:
-            return load_results(_copy_of(out))[0]
+        header = load_arrays(_copy_of(out))[0]
     except (FileNotFoundError, StudyError):
-        pass
-    return {}
+        return {}
+    if force_mark(out).exists() or header.get("made_from") != made_from or changed_inputs(header["inputs"], Path.cwd()):
+        return {}
+    with watching() as watch:
+        for name in header["inputs"]:
+            watch.add(name)
+    return load_results(_copy_of(out))[0]

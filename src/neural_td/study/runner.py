@@ -12,10 +12,12 @@ import numpy as np
 
 from neural_td.core.metrics import flat_or_one, leading_error, metric_named
 from neural_td.core.settings import TUNING_SEED_OFFSET, Setting
+from neural_td.engines.outcome import diverged
 from neural_td.methods import method_of
 from neural_td.methods.interface import Fit, PreparedProblem
 from neural_td.pipeline.progress import Progress
 from neural_td.study.data import TaskData
+from neural_td.study.independence import check_repeats
 from neural_td.study.results import Result, Role
 from neural_td.study.tuning import axis_of, nearby, tune, ways_to_tune
 
@@ -66,6 +68,7 @@ class Runner:
         self._progress, self.made = Progress(f"TD {label}", runs, "runs"), 0
         self._runs: dict[Setting, Result] = {}  # by the setting of each run alone
         self._choices: dict[Setting, _Choice] = {}  # by the setting on which they were tuned
+        self._first_of_users: dict[str | None, Setting] = {}  # each method's first run here that did not diverge
         self.results: dict[Setting, Result] = {}
         self.roles: list[Role] = []
 
@@ -92,6 +95,17 @@ class Runner:
             self.roles.append(Role(variant, arm, setting))
         return self.run([setting])[setting]
 
+    def repeat_a_run(self) -> None:
+        """Make the first run of each user's method again, now that the others are done, and refuse one that differs."""
+        for setting in self._first_of_users.values():
+            method, policy = method_of(setting, self._classes), setting.replicates.first_policy
+            prepared = self._data(policy).prepared(setting.objective, setting.network.is_linear)
+            again = next(method.run([setting], prepared, *method.place(self._engine, self._device)))
+            first = self._runs[setting]
+            metric = leading_error(first.has_true_values)
+            errors = _in_raw_units(again.outcome.measured, prepared)[metric]
+            check_repeats(method.description, first.curves[metric][0], errors[0])
+
     def _make(self, wanted: Iterable[Setting]) -> None:
         """Make the single runs that are not cached yet. All are on one policy."""
         missing = [each for each in dict.fromkeys(wanted) if each not in self._runs]
@@ -117,6 +131,8 @@ class Runner:
                     truths=[(prepared.truth, prepared.truth_error)],
                     ignored_ratios=fit.ignored_ratios,
                 )
+                if method.is_users and device == "cpu" and not diverged(fit.outcome.measured)[-1]:
+                    self._first_of_users.setdefault(setting.algorithm.method, setting)
                 self.made += 1
                 self._progress.update(self.made)
 

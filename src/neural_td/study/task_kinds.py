@@ -109,7 +109,8 @@ class ProblemTask(Task):
 
     def try_out(self, settings: dict[str, Any], gammas: list[float]) -> Messages:
         task = self.config
-        return [], named("neural_td.problems.checked:try_problem")(task.problem, task.settings, task.path_steps, gammas)
+        named("neural_td.problems.checked:try_problem")(task.problem, task.settings, task.path_steps, gammas)
+        return [], []
 
     def named_inputs(self) -> tuple[_ByKey, _ByKey]:
         return {}, {} if was_given(str(self.config.problem)) else {"problem": self.config.problem}

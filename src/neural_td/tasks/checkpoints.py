@@ -1,6 +1,6 @@
 """Load a user's SB3 checkpoint, after checking that it will act here as it did in training.
 
-What its files show to be wrong is refused. What is only inferred draws a warning.
+What its files show to be wrong is refused. Where they only suggest VecNormalize, the user is asked.
 """
 
 from pathlib import Path
@@ -72,6 +72,22 @@ def _padding(archive: Archive, policy: Policy, stack: FrameStack | None) -> dict
     return {"padding": stack.padding} if per_frame or stack.padding.any() else {}
 
 
+def _ask_about_normalization(archive: Archive, model: Any, environment: Environment) -> None:
+    """Raise a `StudyError` if the zip does not say whether it was trained under VecNormalize, and may have been."""
+    if recorded_use(archive, model) is not None:
+        return
+    if nearby := archive.statistics_nearby():
+        sign = f"{nearby[0]} lies beside it"
+    elif looks_normalized(Policy(model, {}), environment):
+        sign = "its last observation looks normalised"
+    else:
+        return
+    raise StudyError(
+        f"{archive.path} may have been trained under VecNormalize, since {sign}. If so, it is another policy without "
+        f"its statistics. {_NAME_THE_FILE}"
+    )
+
+
 def adopt_checkpoint(environment: Environment, checkpoint: str, vec_normalize: str | bool | None) -> Policy:
     """Load and check a checkpoint, with its VecNormalize statistics if it needs them.
 
@@ -88,23 +104,15 @@ def adopt_checkpoint(environment: Environment, checkpoint: str, vec_normalize: s
             f"{archive.path} was trained under VecNormalize, and without its statistics it is another policy. "
             + _NAME_THE_FILE
         )
+    if vec_normalize is None and not file:
+        _ask_about_normalization(archive, model, environment)
     statistics = load_statistics(file, archive, model, stack) if file and vec_normalize is not False else {}
     return Policy(model, statistics | _padding(archive, Policy(model, statistics), stack))
 
 
-def warnings_about(
-    policy: Policy, environment: Environment, checkpoint: str, vec_normalize: str | bool | None
-) -> list[str]:
+def warnings_about(policy: Policy, environment: Environment) -> list[str]:
     """The reasons to think that an adopted policy may not act as it did in training."""
-    archive, found = Archive.open(Path(checkpoint)), []
-    if vec_normalize is None and not archive.statistics and recorded_use(archive, policy.model) is None:
-        if nearby := archive.statistics_nearby():
-            found.append(f"{nearby[0]} lies beside the checkpoint and is not used. {_NAME_THE_FILE}")
-        elif looks_normalized(policy, environment):
-            found.append(
-                f"{archive.path} may have been trained under VecNormalize, to judge by its last observation. If so, "
-                f"it is another policy without its statistics. {_NAME_THE_FILE}"
-            )
+    found = []
     if (padding := policy.statistics.get("padding")) is not None:
         start = short_rollout(environment, policy.actor(environment), 0, 0, 0)[0][0]
         if np.array_equal(start[-len(padding) :], padding):

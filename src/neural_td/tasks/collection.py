@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +13,13 @@ from neural_td.tasks import truth
 from neural_td.tasks.behaviour import EpsilonGreedy
 from neural_td.tasks.environments import Environment
 from neural_td.tasks.episodes import Episodes
+from neural_td.tasks.recipes import EPISODES
 from neural_td.tasks.repeats import NotRestored, Recorded, Repeater
-from neural_td.tasks.rollouts import Actor, rollouts
+from neural_td.tasks.rollouts import Actor, episode_returns, rollouts
 from neural_td.tasks.sampling import sampled
 from neural_td.tasks.sizes import MOST_HELD_OUT_ROWS, TEST_SPLITS, Collection
 from neural_td.tasks.table import NoTable, exact_model
-from neural_td.tasks.trial import rollout_in
+from neural_td.tasks.trial import episodes_repeat, rollout_in
 
 _MOST_EPISODES = 2000
 _PROBED_PER_ROW, _LEAST_PROBES = 4, 5
@@ -28,7 +29,8 @@ _NOT_RESTORED = "Replaying an episode's seed and actions leads to other states, 
 def _is_random(environment: Environment, actor: Actor, plan: Collection) -> bool:
     """Whether two rollouts from one start ever differ, when the task and the policy use different random seeds.
 
-    Noise may be rare, so pairs are compared over several times as many steps as there are test rows.
+    This shows noise from a generator that we cannot see, such as a compiled simulator's. Noise may be rare, so pairs
+    are compared over several times as many steps as there are test rows.
     """
     left = _PROBED_PER_ROW * plan.held_out_steps
     steps = min(environment.limit(), max(200, left // _LEAST_PROBES))
@@ -55,12 +57,14 @@ class _Collector:
         most = max(1, MOST_HELD_OUT_ROWS // self.environment.limit())
         self._episodes = min(self.plan.held_out_episodes, most)
         self.facts: dict[str, Any] = {}
+        self.saw_draws = False  # whether a random number was drawn in some episode, however seldom that matters
 
     def _run(self, purpose: str, rows: int, episodes: int, steps: int = 0, **how: Any) -> Iterator[Recorded]:
         """Yield rollouts until they have this many rows and episodes, and `steps` steps with their tails."""
         progress, had = Progress(f"{purpose} episodes of {self.name}", max(rows, steps), "steps"), [0, 0]
-        how = {"n_envs": min(self._episodes, 50)} | how
+        how = {"n_envs": min(self._episodes, 50), "watch_draws": not self.saw_draws} | how
         for count, each in enumerate(rollouts(self.environment, self.actor, self.plan.seed, purpose, **how), 1):
+            self.saw_draws |= each[1].drew
             yield each
             had = [had[0] + each[1].length, had[1] + len(each[1].rewards)]
             progress.update(min(had[bool(steps)], max(rows, steps)))
@@ -112,8 +116,31 @@ class _Collector:
         return False
 
 
+def _write_tests(collector: _Collector, model: Any, noisy: bool) -> bool:
+    """Write both sets of test episodes with their true values. False if those needed states that cannot be restored."""
+    restored, off_policy = True, bool(collector.plan.epsilon)
+    for split in TEST_SPLITS:
+        truth.remove(collector.folder, split)
+        episodes = collector.test_episodes(split, many=not (model or noisy or off_policy))
+        if model:
+            features = np.eye(model[0].size, dtype=np.float32)
+            truth.save_table(collector.folder, split, model[0], features, model[1], episodes.states.argmax(axis=1))
+        elif (noisy or off_policy) and restored:
+            restored = collector.repeats(split, noisy)
+    return restored
+
+
+def _sampled_return(name: str, environment: Environment, actor: Actor, seed: int) -> dict[str, float]:
+    """Measure the return of a policy that samples its actions. Its own job judged it as it acts greedily."""
+    returns = episode_returns(environment, actor, seed, "judging", EPISODES)
+    print(f"policy {name}: returns {returns.mean():.4g} when it samples its actions, as in these data", flush=True)
+    return {"mean_return": float(returns.mean()), "return_sd": float(returns.std(ddof=1))}
+
+
 def collect(name: str, environment: Environment, actor: Actor, plan: Collection, folder: Path) -> dict[str, Any]:
     """Write `training.npz`, `held_out.npz` and `validation.npz`, with whole episodes, and the best truth to be had."""
+    if not episodes_repeat(environment, actor):  # then nothing can show whether copies share their state
+        environment = replace(environment, env_copies=1)
     noisy, notes = plan.stochastic or _is_random(environment, actor, plan), []
     collector, model = _Collector(name, environment, actor, plan, folder), None
     training = collector.training()
@@ -121,11 +148,11 @@ def collect(name: str, environment: Environment, actor: Actor, plan: Collection,
         model = exact_model(environment, actor, collector.explorer, training)
     except NoTable as reason:
         notes.append(f"The environment's table gives no exact values, since {reason}.")
-    for split in TEST_SPLITS:
-        episodes = collector.test_episodes(split, many=not (model or noisy or plan.epsilon))
-        if model:
-            features = np.eye(model[0].size, dtype=np.float32)
-            truth.save_table(folder, split, model[0], features, model[1], episodes.states.argmax(axis=1))
-        elif (noisy or plan.epsilon) and _NOT_RESTORED not in notes and not collector.repeats(split, noisy):
-            noisy, notes = True, [*notes, _NOT_RESTORED]
-    return {"noisy": noisy} | collector.facts | ({"notes": " ".join(notes)} if notes else {})
+    noisy = noisy or (collector.saw_draws and not model)
+    restored = _write_tests(collector, model, noisy)
+    if collector.saw_draws and not (noisy or model):  # the first draw came in a test episode
+        noisy, restored = True, _write_tests(collector, model, noisy=True)
+    if not restored:
+        noisy, notes = True, [*notes, _NOT_RESTORED]
+    facts = {"noisy": noisy} | collector.facts | ({"notes": " ".join(notes)} if notes else {})
+    return facts | (_sampled_return(name, environment, actor, plan.seed) if plan.stochastic else {})

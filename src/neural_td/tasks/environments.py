@@ -19,6 +19,7 @@ from neural_td.tasks.memory import traced_allocations
 from neural_td.tasks.randomness import wrapper_stack
 from neural_td.tasks.spaces import check_observations
 from neural_td.user_code import global_generators, imported, named, raised_in
+from neural_td.watching import note_named_files
 
 DEFAULT_TIME_LIMIT = 1000
 # The memory for the copies that run side by side, unless a task gives their number.
@@ -41,6 +42,7 @@ class Environment:
 
     def _make(self, limit: int | None) -> gymnasium.Env:
         """Call `gymnasium.make` with this time limit: None for the registered one, and -1 for none."""
+        note_named_files([self.env_kwargs, self.wrappers])
         if ":" in self.env_id:
             imported(self.env_id.partition(":")[0])
         try:

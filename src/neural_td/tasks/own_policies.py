@@ -68,9 +68,14 @@ class FunctionActor:
             )
         return action
 
-    def __call__(self, observations: Any, rng: np.random.Generator, memories: list[Any], infos: Any = None) -> Any:
-        if rng is not self._rng:  # a new batch of episodes: seed the generators of the function's module
+    def seeded_function(self, rng: np.random.Generator) -> Any:
+        """Return the function. For a new batch of episodes, which has a new `rng`, seed its module's generators."""
+        if rng is not self._rng:
             reseed(self._function, rng.spawn(1)[0].integers(2**32))
             self._rng = rng
+        return self._function
+
+    def __call__(self, observations: Any, rng: np.random.Generator, memories: list[Any], infos: Any = None) -> Any:
+        self.seeded_function(rng)
         episodes = zip(observations, memories, infos or [None] * len(memories), strict=True)
         return [self._action(seen, {"rng": rng, "memory": memory, "info": info}) for seen, memory, info in episodes]

@@ -44,9 +44,9 @@ def try_task(name: str, settings: dict[str, Any]) -> list[str]:
     if settings["kind"] == "checkpoint":
         from neural_td.tasks.checkpoints import warnings_about
 
-        policy, own = _adopted(settings), settings["own"]
+        policy = _adopted(settings)
         warnings = dry_run(environment, policy.actor(environment))
-        return warnings + warnings_about(policy, environment, own["checkpoint"], own["vec_normalize"])
+        return warnings + warnings_about(policy, environment)
     if settings["kind"] != "trained":
         return dry_run(environment, stored_actor(settings, Path(), False))
     from neural_td.tasks.training import untrained_model

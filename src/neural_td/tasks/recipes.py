@@ -41,5 +41,4 @@ def check_return(
             f"The policy for {name} returns {returns.mean():.1f} on {EPISODES} fresh episodes, short of the "
             f"threshold {recipe.threshold:g}. {advice}, or lower tasks.{name}.policy.threshold."
         )
-    print(f"policy {name}: returns {returns.mean():.4g}", flush=True)
     return {"mean_return": float(returns.mean()), "return_sd": float(returns.std(ddof=1)), "episodes": EPISODES}

@@ -5,6 +5,7 @@ Environments are stepped directly and never reset by themselves, so the successo
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import count, islice
 from typing import Any
 
@@ -13,6 +14,7 @@ from gymnasium import Env, spaces
 
 from neural_td.tasks.environments import Environment
 from neural_td.tasks.episodes import Episodes
+from neural_td.tasks.randomness import random_state
 from neural_td.tasks.spaces import copied, flattened
 from neural_td.user_code import global_generators
 
@@ -50,6 +52,7 @@ class Rollout:
     length: int = 0
     terminated: bool = False
     complete: bool = False  # it terminated, perhaps only in its tail
+    drew: bool = False  # after the resets of its batch, an environment or the target policy drew a random number
     memory: dict[str, Any] = field(default_factory=dict)
     info: dict[str, Any] = field(default_factory=dict)  # what came with its latest observation
 
@@ -123,6 +126,14 @@ def takes_batches(actor: Actor) -> bool:
     return not getattr(actor, "one_episode_at_a_time", False)
 
 
+def _random_state_of(
+    envs: list[Env], actor: Actor, rng: np.random.Generator, explorer: Explorer | None
+) -> Callable[[], bytes]:
+    """A function that reads the generators of a batch's environments and policy. A behaviour always uses `rng`."""
+    function = [actor.seeded_function(rng)] if hasattr(actor, "seeded_function") else []
+    return partial(random_state, [*envs, *function], None if explorer else rng)
+
+
 def rollouts(
     environment: Environment,
     actor: Actor,
@@ -131,10 +142,12 @@ def rollouts(
     n_envs: int,
     tail: int = 0,
     explorer: Explorer | None = None,
+    watch_draws: bool = False,
 ) -> Iterator[tuple[list[int], Rollout]]:
     """Yield finished rollouts without end, running up to `n_envs` at a time, each with the seed of its batch.
 
     One that meets the time limit runs on for `tail` steps. One that the task itself truncates ends there.
+    `watch_draws` fills in each rollout's `drew`.
     """
     limit = environment.limit()
     with environment.copies(n_envs if takes_batches(actor) else 1) as envs:
@@ -143,8 +156,12 @@ def rollouts(
             with global_generators(key):
                 rng = np.random.default_rng(key)
                 running = [(env, started(env, int(rng.integers(2**62)))) for env in envs]
+                state_now = _random_state_of(envs, actor, rng, explorer) if watch_draws else lambda: b""
+                state_before = state_now()
                 go_on(running, actor, rng, limit, tail, explorer)
+                drew = state_now() != state_before
             for _, rollout in running:
+                rollout.drew = drew
                 rollout.info = {}  # it may be large, and many episodes are kept
                 yield key, rollout
 

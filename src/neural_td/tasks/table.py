@@ -1,7 +1,5 @@
 """The exact model of an environment that has a transition table, as gymnasium's toy-text tasks do."""
 
-import pickle
-import random
 from collections import Counter, defaultdict
 from typing import Any
 
@@ -14,7 +12,7 @@ from neural_td.tasks.behaviour import EpsilonGreedy
 from neural_td.tasks.environments import Environment
 from neural_td.tasks.episodes import Episodes
 from neural_td.tasks.guard import Guard
-from neural_td.tasks.randomness import wrapper_stack
+from neural_td.tasks.randomness import random_state, wrapper_stack
 from neural_td.tasks.rollouts import Actor, reads_info
 
 _MOST_STATES, _MOST_STEPS = 2000, 100_000
@@ -28,20 +26,15 @@ class NoTable(Exception):
     """Why an environment's table gives no exact values."""
 
 
-def _positions(rng: np.random.Generator) -> bytes:
-    """The state of this generator and of the global ones, which a policy changes if it draws from them."""
-    return pickle.dumps([rng.bit_generator.state, np.random.get_state(), random.getstate()])  # noqa: NPY002
-
-
 def _probabilities(actor: Actor, state: int, actions: int) -> Floats:
     if known := getattr(actor, "probabilities", None):
         return known([np.array(state)])[0]
     if reads_info(actor):
         raise NoTable("the policy reads info, which the table does not give")
     rng = np.random.default_rng(state)
-    before = _positions(rng)
+    before = random_state(rng=rng)
     taken = np.unique(actor([np.array(state)] * _CALLS, rng, [{}] * _CALLS))
-    if len(taken) > 1 or _positions(rng) != before or getattr(actor, "has_memory", True):
+    if len(taken) > 1 or random_state(rng=rng) != before or getattr(actor, "has_memory", True):
         raise NoTable("the policy's action probabilities are unknown")
     return np.eye(actions)[taken[0]]
 

@@ -40,6 +40,12 @@ def short_rollout(environment: Environment, actor: Actor, reset_seed: int, seed:
     return found
 
 
+def episodes_repeat(environment: Environment, actor: Actor) -> bool:
+    """Whether one seed gives the same start of an episode twice."""
+    first, again = (short_rollout(environment, actor, 0, 0, _STEPS_COMPARED) for _ in range(2))
+    return first == again
+
+
 def _memory_warnings(environment: Environment) -> list[str]:
     """Warn if the copies will take much memory, which is so if a compiled library holds it where we cannot count it."""
     copies = environment.most_copies()
@@ -100,15 +106,15 @@ def dry_run(environment: Environment, actor: Actor) -> list[str]:
     Copies that share state are an error. Large copies, and episodes that one seed does not repeat, are a warning.
     """
     began = time.monotonic()
-    first, again = (short_rollout(environment, actor, 0, 0, _STEPS_COMPARED) for _ in range(2))
-    affordable = int(_SECONDS * 2 * len(first) / (time.monotonic() - began))
+    steps = len(short_rollout(environment, actor, 0, 0, _STEPS_COMPARED))
+    affordable = int(_SECONDS * steps / (time.monotonic() - began))
     short_rollout(environment, actor, 1, 1, min(environment.limit() + _STEPS_PAST_LIMIT, affordable))
     warnings = _memory_warnings(environment) if takes_batches(actor) else []
-    if first != again:
+    if not episodes_repeat(environment, actor):
         warnings.append(
-            "One seed gave two different episodes, so the data will not repeat. Draw random numbers from "
-            "self.np_random in the environment, and from the parameter rng in a policy function, which can keep state "
-            "in its memory."
+            "One seed gave two different episodes, so the data will not repeat, and are collected from one copy at a "
+            "time. Draw random numbers from self.np_random in the environment, and from the parameter rng in a policy "
+            "function, which can keep state in its memory."
         )
     elif _share_state(environment, actor):
         raise StudyError(

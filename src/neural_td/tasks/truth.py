@@ -64,6 +64,11 @@ def _save(folder: Path, split: str, form: str, rows: Transitions | None = None, 
     save_arrays(_file(folder, split), {"form": form}, **columns, **arrays)
 
 
+def remove(folder: Path, split: str) -> None:
+    """Remove a split's stored true values, if there are any."""
+    _file(folder, split).unlink(missing_ok=True)
+
+
 def _stored_rows(stored: dict[str, Any], rows: Any = slice(None)) -> Transitions:
     return Transitions(**{name[5:]: each[rows] for name, each in stored.items() if name.startswith("rows_")})
 
@@ -209,11 +214,16 @@ def is_published(folder: Path) -> bool:
     return _form(folder) == "fixed"
 
 
+def published_gamma(folder: Path) -> float:
+    """The one discount for which published data have true values."""
+    return float(load_arrays(_file(folder, "held_out"))[1]["gamma"])
+
+
 def covers(folder: Path, gammas: list[float]) -> bool:
     """Whether the stored truth holds for these discounts, which a formula's values and short repeats may not."""
     collection = read_json(folder / RECORD)["settings"]["collection"]
     if (form := _form(folder)) == "formula":
         return set(gammas) <= set(collection["gammas"])
     if form == "fixed":
-        return gammas == [load_arrays(_file(folder, "held_out"))[1]["gamma"]]
+        return gammas == [published_gamma(folder)]
     return form != "repeats" or horizon(max(gammas)) <= (collection["lookahead"] or collection["tail"])

@@ -48,13 +48,11 @@ def over_policies(samples: pd.Series, name: str) -> dict[str, Any]:
 def long_runs(evidence: Evidence, experiment: str) -> pd.DataFrame:
     """An experiment's rows of the table of runs.
 
-    Each gains its farthest distance from θ0, the time average of 𝒩, and the errors of the best constant prediction.
+    Each gains its farthest distance from θ0, and the time average of 𝒩.
     """
     cells, runs = evidence.of(experiment), where(evidence.runs, experiment=experiment).copy()
     runs["farthest"] = np.concatenate([each.curve("distance").max(axis=1) for each in cells])
     runs["mean_n_error"] = np.concatenate([_time_average(each, "n_error") for each in cells])
-    for metric in (*ERRORS, "n_error"):
-        runs[f"constant_{metric}"] = np.concatenate([each.result.constant_errors[metric] for each in cells])
     return runs
 
 

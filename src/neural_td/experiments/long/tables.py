@@ -63,7 +63,7 @@ def _longer_ratios(wide: pd.DataFrame) -> dict[str, pd.DataFrame]:
 
 def _episode_table(evidence: Evidence) -> pd.DataFrame:
     """True and learned values along one episode: always the first seed, policy and held-out episode."""
-    parts, first_policy = [], evidence.study.policy_numbers[0]
+    parts, first_policy = [], evidence.of("long")[0].result.policies[0]
     for each in evidence.of("long"):
         if (
             each.cell.setting.recording.keep_values

@@ -1,9 +1,11 @@
 """The figures of the race: which method ends lowest, how fast, and how each takes a wrong step size."""
 
 import math
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -34,6 +36,19 @@ def _pools(results: Results, table: pd.DataFrame) -> list[str]:
     return _tasks(results, table, [ON_POLICY, OFF_POLICY] if ON_POLICY in set(table["task"]) else [ALL_TASKS])
 
 
+def _label_row(ax: Axes, row: Any) -> None:
+    """Write an arm's number of diverged runs beside its point. With no point, write why at the panel's edge."""
+    if math.isnan(row.shown):
+        text = f"{row.diverged} diverged" if row.diverged else f"{row.mean:.2g}"
+        ax.text(0.98, row.y, text, transform=ax.get_yaxis_transform(), ha="right", va="center", size="x-small")
+    else:
+        left_end = row.ci_low if row.ci_low > 0 else row.shown
+        place = left_end, row.y
+        ax.annotate(
+            str(row.diverged), place, (-3, 0), textcoords="offset points", ha="right", va="center", size="x-small"
+        )
+
+
 def _add_title(grid: Panels, results: Results, arms: list[str]) -> None:
     count = len(results.study.all_arms)
     some = f". {len(arms)} of its {count} arms" * (len(arms) < count)
@@ -45,7 +60,7 @@ def _add_title(grid: Panels, results: Results, arms: list[str]) -> None:
     "The ranking",
     "Further left is better, and at the grey line an arm has learned no more than one number for all states. "
     "Points are geometric means, and bars their 95% intervals. Overlapping bars are no test, since the arms share "
-    "their data. An error above 10 is written out.",
+    "their data. A number beside a point counts the runs that diverged.",
 )
 def race(results: Results, table: pd.DataFrame) -> Figure:
     """Draw the arms' final errors in the order of their rank, over all tasks and for each."""
@@ -58,9 +73,8 @@ def race(results: Results, table: pd.DataFrame) -> Figure:
     grid = WrappedPanels(results, table, by_task(results, tasks), "", across, 0.5 + line * len(order), sharey=True)
     for ax, rows, _ in grid.panels:
         draw_series(ax, rows, "shown", "y", "arm", styles, "across", linewidth=0)
-        for row in rows[rows["shown"].isna()].itertuples():
-            text = f"{row.diverged} diverged" if row.diverged else f"{row.mean:.2g}"
-            ax.text(0.98, row.y, text, transform=ax.get_yaxis_transform(), ha="right", va="center", size="x-small")
+        for row in rows[rows["shown"].isna() | (rows["diverged"] > 0)].itertuples():
+            _label_row(ax, row)
         ax.axvline(1, **FLAT_LINE)
         means = rows["shown"].dropna().clip(lower=1e-4)
         ends = rows.loc[means.index, ["ci_low", "ci_high"]].clip(means.min() / 2, means.max() * 2)
@@ -71,14 +85,16 @@ def race(results: Results, table: pd.DataFrame) -> Figure:
         for arm, label in zip(order, ax.get_yticklabels(), strict=False):
             label.set_fontweight("bold" if arm in study.race.entrants else "normal")
     _add_title(grid, results, order)
-    grid.figure.supxlabel(f"final {_SHARE}", fontsize="medium")
+    has_counts = (table["shown"].notna() & (table["diverged"] > 0) & table["task"].isin(tasks)).any()
+    counts = "\n(a number counts diverged runs)" if has_counts else ""
+    grid.figure.supxlabel(f"final {_SHARE}{counts}", fontsize="medium")
     return grid.figure
 
 
 @FIGURES.add(
     "race_curves.csv",
     "Learning curves",
-    f"Geometric means over tasks and policies, with 95% intervals. {_FEATURED} A curve ends where a run diverges. Each "
+    f"Geometric means over tasks and policies, with 95% intervals. {_FEATURED} Each curve "
     "is tuned for its last point, and a step size that falls to 0 makes the earlier points worse than a shorter run "
     "would be. A panel against CPU time is added only if one machine ran all these arms. That time includes measuring, "
     "and leaves out tuning.",

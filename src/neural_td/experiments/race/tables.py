@@ -64,11 +64,12 @@ def _ranking(arms: dict[str, Entrant], baseline: str, timed: set[str]) -> Iterat
             | own.score(FINAL)
             | {"median": np.median(final)}
             | _named("over_first", test)
-            | {"p_corrected": p_value, "diverged": np.isinf(final).sum(), "runs": final.size}
+            | {"p_corrected": p_value, "diverged": own.diverged(FINAL), "runs": final.size}
+            | {"failed": (final > own.capped_curves[..., -1]).sum()}
             | _named("time_average", own.score(TIME_AVERAGE, "ratio"))
             | _named("time_average_over_baseline", own.over(arms[baseline], TIME_AVERAGE))
             | _named("wrong_step", own.score(WRONG_STEP, "ratio"))
-            | {"wrong_diverged": np.isinf(own.at_wrong_steps).sum(), "wrong_runs": own.at_wrong_steps.size}
+            | {"wrong_diverged": own.diverged(WRONG_STEP), "wrong_runs": own.at_wrong_steps.size}
             | {"seconds": _seconds(own, timed)}
             | settings_columns(own.tuned)
         )
@@ -79,7 +80,7 @@ def _curve(entrant: Entrant, timed: set[str]) -> pd.DataFrame:
     first = entrant.tuned[0]
     steps = first.cell.setting.objective.checkpoints
     labels = {"step": steps, "seconds": _seconds(entrant, timed) * steps / steps[-1]}
-    return pd.DataFrame(labels | pooled_columns(list(np.log(entrant.curves)), first.result.policies, "mean"))
+    return pd.DataFrame(labels | pooled_columns(list(np.log(entrant.capped_curves)), first.result.policies, "mean"))
 
 
 def _wrong_steps(entrant: Entrant) -> Iterator[dict[str, Any]]:

@@ -11,7 +11,7 @@ from neural_td.analysis.comparison import outcomes
 from neural_td.analysis.results import arm_name
 from neural_td.analysis.statistics import LEVEL, TIE, holm
 from neural_td.analysis.wording import listed
-from neural_td.experiments.race import QUESTIONS, WRONG_STEP
+from neural_td.experiments.race import QUESTIONS
 from neural_td.experiments.race.scores import Entrant
 from neural_td.experiments.race.settings import settings_columns
 
@@ -24,7 +24,7 @@ def is_ahead(test: dict[str, Any]) -> bool:
     A winner must pass this against every rival. That takes no correction for their number: a wrong winner would have
     to beat the true one too, and all the rest.
     """
-    return test["p_value"] < LEVEL and test["direction"] < 0 and not test["ratio"] > 1 - TIE
+    return test["p_value"] < LEVEL and test["ratio"] <= 1 - TIE
 
 
 def winner(arms: dict[str, Entrant], question: str) -> dict[str, Any]:
@@ -35,7 +35,7 @@ def winner(arms: dict[str, Entrant], question: str) -> dict[str, Any]:
     lead = tests[rivals[0]] if rivals else dict.fromkeys(_RATIO, np.nan)
     score = arms[first].score(question)["mean"]
     verdicts = {
-        "no winner": not score < 1,  # every arm diverged somewhere, or none beats the flat prediction
+        "no winner": not score < 1,  # no arm beats the constant prediction
         "unopposed": not rivals,
         "tie": lead["ci_low"] >= 1 - TIE and lead["ci_high"] <= 1 + TIE,
         "undecided": bool(level),
@@ -44,6 +44,7 @@ def winner(arms: dict[str, Entrant], question: str) -> dict[str, Any]:
     return (
         {"question": question, "arm": first, "score": score, "runner_up": rivals[0] if rivals else ""}
         | {key: lead[key] for key in _RATIO}
+        | {"diverged": arms[first].diverged(question), "runs": arms[first].final_shares(question).size}
         | {"verdict": next(verdict for verdict, holds in verdicts.items() if holds)}
         | {"level_with": listed(map(arm_name, level))}
         | settings_columns(arms[first].tuned)
@@ -71,17 +72,18 @@ def ball_table(fields: dict[str, dict[str, Entrant]]) -> pd.DataFrame:
     for task, arms in fields.items():
         for question in QUESTIONS:
             for arm, bare in _pairs_by_ball(arms):
-                both = arms[arm], arms[bare]
-                runs = [x.at_wrong_steps if question == WRONG_STEP else x.curves[..., -1] for x in both]
-                score = arms[arm].score(question)
+                held, free = arms[arm], arms[bare]
+                score = held.score(question)
+                neither_learns = not (held.logs[question].any() or free.logs[question].any())
                 rows.append(
                     {"task": task, "question": question, "arm": arm, "baseline": bare}
-                    | arms[arm].over(arms[bare], question)
-                    | {"arm_diverged": np.isinf(runs[0]).sum(), "baseline_diverged": np.isinf(runs[1]).sum()}
-                    | {"runs": runs[0].size, "seeds": score["seeds"], "policies": score["policies"]}
+                    | held.over(free, question)
+                    | {"arm_diverged": held.diverged(question), "baseline_diverged": free.diverged(question)}
+                    | {"runs": held.final_shares(question).size, "seeds": score["seeds"], "policies": score["policies"]}
+                    | {"no_power": "neither arm learns" if neither_learns else ""}
                 )
     labels, counts = ["task", "question", "arm", "baseline"], ["arm_diverged", "baseline_diverged", "runs"]
-    table = pd.DataFrame(rows, columns=[*labels, *_RATIO, "p_value", "direction", *counts, "seeds", "policies"])
+    table = pd.DataFrame(rows, columns=[*labels, *_RATIO, "p_value", *counts, "seeds", "policies", "no_power"])
     table["p_holm"] = table.groupby(["task", "question"])["p_value"].transform(lambda p: holm(p.to_numpy()))
-    table["outcome"] = outcomes(table.assign(measured=True, no_power=""), table["p_holm"], np.zeros(len(table), bool))
-    return table.drop(columns="direction")
+    table["outcome"] = outcomes(table.assign(measured=True), table["p_holm"], np.zeros(len(table), bool))
+    return table

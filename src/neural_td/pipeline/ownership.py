@@ -1,0 +1,89 @@
+"""Tell the files that a command wrote from the user's own, in a folder that is no study, and keep copies of theirs.
+
+A study has a record for each file, which `integrity.py` reads. Any other folder has one hidden list.
+"""
+
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from neural_td.errors import DataError
+from neural_td.files import file_digest, read_json, write_json
+from neural_td.pipeline.artifacts import FORMAT_VERSION
+
+LIST, LOCK = ".neural-td.json", ".neural-td.lock"
+
+
+def _names_for_copies(path: Path) -> Iterator[Path]:
+    for number in count(1):
+        yield path.with_name(f"{path.name}.damaged" if number == 1 else f"{path.name}.{number}.damaged")
+
+
+def free_name_for_copy(path: Path, *same_file_elsewhere: Path) -> Path:
+    """The first name for a copy of a file that is free beside it, and beside each of the others."""
+    candidates = zip(*map(_names_for_copies, [path, *same_file_elsewhere]), strict=False)
+    return next(copies[0] for copies in candidates if not any(map(Path.exists, copies)))
+
+
+def keep_copy(path: Path) -> tuple[Path, bool]:
+    """Copy a file that is about to be replaced. Return the copy, and False if the same copy was there already."""
+    for copy in _names_for_copies(path):
+        if not copy.exists():
+            break
+        if copy.is_file() and file_digest(copy) == file_digest(path):
+            return copy, False
+    shutil.copyfile(path, copy)
+    return copy, True
+
+
+class WrittenFiles:
+    """The files that neural-td has written into a folder, each by its path there."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._hashes: dict[str, str] = {}
+        with suppress(OSError, ValueError, KeyError):  # without the list, every file is the user's
+            self._hashes = read_json(folder / LIST)["files"]
+
+    def is_ours(self, name: str) -> bool:
+        """Whether neural-td wrote this file, and it is unchanged."""
+        path = self._folder / name
+        return name in self._hashes and path.is_file() and file_digest(path) == self._hashes[name]
+
+    def users_among(self, names: Iterable[str]) -> list[str]:
+        """Those of the names that are taken by a file of the user's, or by one that the user has changed."""
+        return [name for name in names if (self._folder / name).exists() and not self.is_ours(name)]
+
+    def add(self, names: Iterable[str]) -> None:
+        """Record that neural-td has just written these files."""
+        self._hashes |= {name: file_digest(self._folder / name) for name in names if (self._folder / name).is_file()}
+        present = {name: sha256 for name, sha256 in sorted(self._hashes.items()) if (self._folder / name).exists()}
+        if present:
+            write_json(self._folder / LIST, {"format_version": FORMAT_VERSION, "files": present})
+
+
+@contextmanager
+def sole_writer(folder: Path) -> Iterator[None]:
+    """Keep other commands out of a folder during the block, or fail at once if one is there.
+
+    A folder that this makes is removed again if the block fails before it has written anything.
+    """
+    new_folders = [each for each in (folder, *folder.parents) if not each.exists()]
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / LOCK)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise DataError(f"another command is writing to {folder}. Wait for it, or choose another folder.") from None
+    try:
+        yield
+    finally:
+        (folder / LOCK).unlink(missing_ok=True)
+        lock.release()
+        with suppress(OSError):  # raised by the first that is not empty
+            for each in new_folders:
+                each.rmdir()
