@@ -23,6 +23,7 @@ rule tables:
     """Gather the TD jobs into curves, summaries and paired comparisons."""
     input:
         checked(*tables(catalog.tables_of(STUDY, *TASK_CHAPTERS))),
+        config=ancient(CONFIG),  # so that the folder never has tables of another config than it records
         td=rules.td.input,
         policies=rules.policies.input,
         trajectories=rules.trajectories.input,
