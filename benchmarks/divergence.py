@@ -33,7 +33,7 @@ def planted_logs(case: Case, rng: np.random.Generator, tasks: int) -> Floats:
     first, second = np.where(diverged, np.nan, errors)
     if case.rule == "race":
         return log_ratios(capped(first, np.ones(10)), capped(second, np.ones(10)))
-    return limited_log_ratios(first, second, diverged.any(axis=0))
+    return np.array(list(map(limited_log_ratios, first, second, diverged.any(axis=0))))
 
 
 def simulate(case: Case, studies: int) -> dict[str, float]:

@@ -60,6 +60,7 @@ def run_job(
         if place != "cpu":
             _settle_jax(given, classes, place, gpu_is_optional)
         runner = Runner(label, folders, engine, place, runs, classes)
+        watch.set_rehearsal(runner.repeat_a_run)
         runner.remember(reuse.kept(Path(out), made_from))
         if search:
             name = search["experiment"]

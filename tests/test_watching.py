@@ -2,9 +2,11 @@
 
 import importlib
 import os
+import sqlite3
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import h5py
@@ -18,7 +20,7 @@ from neural_td.files import file_digest, read_json
 from neural_td.inputs import changed_inputs
 from neural_td.pipeline.records import record_path
 from neural_td.pipeline.stage import run_recorded
-from neural_td.watching import note_named_files
+from neural_td.watching import note_named_files, note_rehearsal
 
 
 @pytest.fixture(autouse=True)
@@ -70,16 +72,50 @@ def test_a_named_file_counts_though_a_compiled_library_opens_it():
 
 
 def test_a_file_that_was_missing_or_not_yet_listed_counts_once_it_is_there():
+    Path("levels/a").mkdir(parents=True)
+    Path("levels/a/pay.txt").touch()
+
     def read():
         with pytest.raises(FileNotFoundError):
             Path("extra.txt").read_text()
-        list(Path("data").glob("*.csv"))
+        for path in [*Path().glob("**/*.csv"), *(level / "pay.txt" for level in Path("levels").iterdir())]:
+            path.read_text()
 
     inputs = inputs_of(read)
+    for unrelated in ("plot.png", "data/notes.md", "study/table.csv"):
+        Path(unrelated).touch()
     assert not changed_inputs(inputs, Path.cwd())
     Path("extra.txt").touch()
     Path("data/more.csv").touch()
-    assert changed_inputs(inputs, Path.cwd()) == ["data/", "extra.txt"]
+    Path("levels/b").mkdir()
+    assert changed_inputs(inputs, Path.cwd()) == ["data/*.csv", "extra.txt", "levels/*/"]
+
+
+def test_a_file_counts_though_a_thread_or_sqlite_reads_it():
+    sqlite3.connect("pay.db").execute("create table pay (amount)").connection.close()
+
+    def read():
+        note_rehearsal(read)
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(pd.read_csv, ["data/pay.csv"]))
+        sqlite3.connect("pay.db").close()
+
+    assert list(inputs_of(read)) == ["data/pay.csv", "pay.db"]
+
+
+def test_a_named_file_that_compiled_code_writes_is_no_input_and_its_neighbours_are():
+    def work():
+        note_named_files({"folder": "data"})
+        note_rehearsal(save)
+        save()
+
+    def save():
+        time.sleep(0.02)
+        with h5py.File("data/weights.h5", "w") as file:
+            file["weights"] = time.time()
+
+    for _ in range(2):
+        assert list(inputs_of(work)) == ["data/pay.csv"]
 
 
 def test_a_module_whose_name_is_computed_counts_by_what_it_does():
@@ -119,6 +155,7 @@ def test_the_home_folder_is_not_recorded(monkeypatch, tmp_path):
 
 def test_a_job_fails_if_a_file_changes_under_it():
     def read_twice():
+        note_rehearsal(lambda: None)
         before = Path("data/pay.csv").read_text()
         saved_by_an_editor("data/pay.csv", "another")
         Path("data/pay.csv").read_text()
@@ -126,8 +163,7 @@ def test_a_job_fails_if_a_file_changes_under_it():
 
     with pytest.raises(StudyError, match=r"data/pay\.csv was edited during the run"):
         inputs_of(read_twice)
-    with pytest.raises(StudyError, match=r"reads data/pay\.csv and then rewrites it"):
-        inputs_of(lambda: Path("data/pay.csv").write_text(Path("data/pay.csv").read_text() + "2\n"))
+    assert inputs_of(lambda: Path("data/pay.csv").write_text(Path("data/pay.csv").read_text() + "2\n")) == {}
 
 
 def test_a_job_fails_if_its_source_was_edited_before_it_or_while_it_ran(tmp_path):

@@ -1,8 +1,8 @@
 """The user's files that a result was made from, and whether they are still the same.
 
 A job's record lists them as `inputs`: each file's name with its digest. A name is relative to the working folder where
-it can be, so that a project can be moved, and never shows the user's home folder. A name that ends in a slash stands
-for the list of the files in a folder. A digest of None says that the file was missing.
+it can be, so that a project can be moved, and never shows the user's home folder. A digest of None says that the
+file was missing. A name such as `data/*.csv` or `levels/*/` stands for the list of such files or subfolders.
 """
 
 from functools import cache
@@ -41,11 +41,32 @@ def _digest_after(path: Path, change: int) -> str:
     return present_digest(path)
 
 
+def is_listing(name: str) -> bool:
+    return Path(name).name.startswith("*")
+
+
+def entries(folder: Path) -> list[str]:
+    """List the names in a folder that are not hidden, with a slash after each subfolder's."""
+    paths = (path for path in folder.glob("[!.]*") if path.name != "__pycache__")
+    return sorted(f"{path.name}/" if path.is_dir() else path.name for path in paths)
+
+
+def digest_of_listing(names: list[str], kind: str) -> str:
+    """Return a digest of those of a folder's `entries` that match a pattern such as `*.csv` or `*/`."""
+    return settings_digest([name for name in names if name.endswith(kind.removeprefix("*"))])
+
+
+def is_found(name: str, working_folder: Path) -> bool:
+    """Whether an input's file, or the folder of a listing, is there."""
+    path = path_of(name, working_folder)
+    return (path.parent if is_listing(name) else path).exists()
+
+
 def digest_now(name: str, working_folder: Path) -> str | None:
     """Return the digest that an input has at this moment."""
     path = path_of(name, working_folder)
-    if name.endswith("/"):
-        return settings_digest(sorted(each.name for each in path.glob("[!.]*") if each.is_file()))
+    if is_listing(name):
+        return digest_of_listing(entries(path.parent), name[name.rindex("*") :])
     change = last_change(path)
     return None if change is None else _digest_after(path, change)
 
@@ -53,3 +74,8 @@ def digest_now(name: str, working_folder: Path) -> str | None:
 def changed_inputs(inputs: Inputs, working_folder: Path) -> list[str]:
     """List the inputs that no longer have their recorded digests."""
     return [name for name, digest in inputs.items() if digest_now(name, working_folder) != digest]
+
+
+def working_folder_of(study: Path) -> Path:
+    """The folder from which a study's inputs are named: the one that holds `results/`, or else the present one."""
+    return study.absolute().parents[1] if study.absolute().parent.name == "results" else Path.cwd()

@@ -13,7 +13,7 @@ import numpy as np
 
 from neural_td.errors import StudyError, one_line
 from neural_td.files import LIBRARY_FOLDERS, PACKAGE, importing_from_here
-from neural_td.watching import count_as_users
+from neural_td.users_files import count_as_users
 
 _MOST_FRAMES = 4
 _GIVEN_IN = "python.object"

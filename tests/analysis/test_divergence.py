@@ -73,3 +73,7 @@ def test_coverage_with_divergences_planted(rule, tasks):
     assert equal["coverage"] >= 0.93 and equal["first wins"] + equal["second wins"] <= 0.07
     worse = simulate(Case(rule, tasks, 2.7, (0, 0.1)), 500)
     assert worse["coverage"] >= 0.91 and worse["first wins"] >= 0.99
+
+
+def test_failing_never_counts_as_better_than_a_run_that_finished():
+    assert compared({"constant": 0.01, "decaying": [np.nan, 0.5, 0.5, 0.5, 0.5]}).ratio == pytest.approx(1 / 50)

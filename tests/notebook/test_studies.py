@@ -1,5 +1,7 @@
 """Studies from Python: one comparison with the tables', data as the runs saw them, and saving."""
 
+from pathlib import Path
+
 import gymnasium
 import logged
 import numpy as np
@@ -150,6 +152,29 @@ def test_tasks_chooses_among_the_data(raced):
             ntd.compare({}, raced, tasks=tasks)
 
 
+class Pay:
+    def __init__(self):
+        self.pay = float(Path("pay.txt").read_text())
+
+    def sample(self, rng, count):
+        states = rng.normal(size=(count + 1, 1))
+        return ntd.Transitions(states[:-1], self.pay + states[:-1, 0], states[1:])
+
+    def true_values(self, states, gamma):
+        return self.pay / (1 - gamma) + states[:, 0]
+
+
+def test_data_whose_file_has_changed_are_collected_again(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("pay.txt").write_text("1")
+    first = ntd.compare(ONE_ARM, tasks={"pay": {"problem": Pay, "path_steps": 200}}, **SMALL)
+    second = ntd.compare(ONE_ARM, first)
+    Path("pay.txt").write_text("5")
+    with pytest.warns(DataWarning, match=r"pay\.txt changed after the data were collected"):
+        third = ntd.compare(ONE_ARM, second)
+    assert [each.data("pay").true_values.mean() for each in (second, third)] == pytest.approx([10, 50], abs=0.5)
+
+
 def test_a_log_that_is_too_short_for_the_race_is_refused(tmp_path):
     logged.walk(40).to_csv(tmp_path / "walk.csv", index=False)
     with pytest.raises(ValueError, match=r"to train on 500 rows, and the log has \d+ beside its test rows"):
@@ -172,10 +197,12 @@ def test_a_comparison_is_saved_as_a_whole_study(study, tmp_path):
     again = ntd.load_study(out)
     pd.testing.assert_frame_equal(again.compare("zero"), study.compare("zero"))
     mine = {"report.ipynb": "report.ipynb.damaged", "figures/mine.pdf": "figures/mine.pdf", "notes.txt": "notes.txt"}
+    mine |= {name: name for name in ("logs/mine.log", "benchmarks/timing.tsv", "records/notes.json")}
+    (out / "tables/link").symlink_to("../notes.txt")
     for name in mine:
         (out / name).write_text("my own work")
     ntd.compare({}, again).save(out, overwrite=True)
-    assert all((out / name).read_text() == "my own work" for name in mine.values())
+    assert all((out / name).read_text() == "my own work" for name in [*mine.values(), "tables/link"])
     assert [path.name for path in out.rglob("*.damaged")] == ["report.ipynb.damaged"]
     assert list(faults(out)) == [] and not (out / "figures/sweep.pdf").exists()
     (tmp_path / "notes.txt").write_text("mine")

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import torch
 
 import neural_td as ntd
 
@@ -63,3 +64,19 @@ def test_a_metric_that_remembers_is_refused():
 
     with pytest.raises(ValueError, match=r"metrics\.worst: .* for the same values"):
         ntd.compare({}, **STUDY, metrics={"worst": worst_so_far})
+
+
+def test_a_method_that_saves_and_loads_its_own_checkpoint_passes(tmp_path):
+    class Saving(linear_td(lambda size, rng: np.zeros(size))):
+        def __init__(self, *given, checkpoint):
+            super().__init__(*given)
+            self.checkpoint = checkpoint
+
+        def learn(self, rows):
+            super().learn(rows)
+            torch.save(torch.tensor(self.weights), self.checkpoint)
+            self.weights = torch.load(self.checkpoint).numpy()
+
+    arms = {"mine": {"method": Saving, "settings": {"checkpoint": str(tmp_path / "last.pt")}}}
+    first, again = (ntd.compare(arms, **STUDY).runs["value_error"] for _ in range(2))
+    assert first.equals(again)

@@ -16,7 +16,7 @@ SIZES = {"path_steps": 2000, "held_out_steps": 200, "policy": "random"}
 CAREFUL = {"function": "examples.frozenlake_policy:act"}
 
 
-HIDDEN = [np.random.default_rng(0)]
+hidden_draw = np.random.default_rng(0).random
 
 
 class Drift(gymnasium.Env):
@@ -25,7 +25,7 @@ class Drift(gymnasium.Env):
     observation_space, action_space = gymnasium.spaces.Box(-99, 99, (1,)), gymnasium.spaces.Discrete(2)
 
     def __init__(self, source="own"):
-        self.source = source
+        self.source, self.generators = source, {"noise": np.random.default_rng(0)}
 
     def noise(self):
         sources = {"own": self.np_random, "global": np.random, "unseeded": np.random.default_rng}
@@ -33,10 +33,12 @@ class Drift(gymnasium.Env):
             return 0.0
         if self.source == "rare":
             return float(self.np_random.random() < 1e-9)
+        if self.source == "rare, in a dict":
+            return float(self.generators["noise"].random() < 1e-9)
         if self.source == "in rare states":
             return self.np_random.normal() if self.x < -2.8 else 0.0
         if self.source == "hidden":  # as a compiled simulator's generator is
-            return float(HIDDEN[0].random() < 0.002)
+            return float(hidden_draw() < 0.002)
         return (sources[self.source]() if self.source == "unseeded" else sources[self.source]).normal()
 
     def reset(self, *, seed=None, options=None):
@@ -213,7 +215,13 @@ def seldom_pushes(observation, rng):
 
 
 @pytest.mark.parametrize(
-    ("source", "policy"), [("rare", "always_push"), ("in rare states", "always_push"), ("none", "seldom_pushes")]
+    ("source", "policy"),
+    [
+        ("rare", "always_push"),
+        ("rare, in a dict", "always_push"),
+        ("in rare states", "always_push"),
+        ("none", "seldom_pushes"),
+    ],
 )
 def test_noise_is_noticed_however_rare(source, policy):
     task = {"env_id": "Drift-v0", "env_kwargs": {"source": source}, "policy": {"function": f"{__name__}:{policy}"}}

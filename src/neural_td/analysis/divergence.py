@@ -3,8 +3,8 @@
 One infinite or huge log ratio would leave Student's interval no power, however clear the other runs are. So:
 
 - In a race, a run counts as at most the constant prediction's error, since one would use that prediction in its place.
-- Elsewhere most runs can be worse than that prediction. There a run that fails counts as at most `FAILURE_FACTOR` times
-  the error of the other arm's run on the same seed.
+- Elsewhere most runs can be worse than that prediction. There the ratio of a pair in which a run fails is limited to
+  `FAILURE_FACTOR`, or to the largest ratio of the other pairs if that is more, so that failing never helps an arm.
 
 A run fails if it diverges, or ends with more than `FAILURE_FACTOR` times its error before training.
 """
@@ -25,6 +25,8 @@ def capped(errors: Floats, cap: Floats) -> Floats:
 
 
 def limited_log_ratios(errors: Floats, baseline: Floats, either_failed: Flags) -> Floats:
-    """Return log(error ÷ baseline) per seed, held within `FAILURE_FACTOR` where one of the two runs failed."""
-    logs, limit = log_ratios(errors, baseline), math.log(FAILURE_FACTOR)
-    return np.where(either_failed, np.clip(logs, -limit, limit), logs)
+    """Return log(error ÷ baseline) per seed, limited where one of the two runs failed."""
+    logs, least_limit = log_ratios(errors, baseline), math.log(FAILURE_FACTOR)
+    finished = logs[~either_failed]
+    limited = np.clip(logs, finished.min(initial=-least_limit), finished.max(initial=least_limit))
+    return np.where(either_failed, limited, logs)

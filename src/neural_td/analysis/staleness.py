@@ -9,7 +9,7 @@ from neural_td.analysis.results import stored_config
 from neural_td.digests import digest_of
 from neural_td.errors import StudyError
 from neural_td.files import read_json
-from neural_td.inputs import changed_inputs, path_of
+from neural_td.inputs import changed_inputs, is_found, working_folder_of
 from neural_td.pipeline import own_code
 from neural_td.pipeline.records import COPIED, PROVENANCE
 from neural_td.study.cells import policy_name
@@ -47,18 +47,18 @@ def _add_format_3(found: Staleness, folder: Path) -> None:
 
 def _add_record(found: Staleness, record: dict[str, Any]) -> None:
     for name in changed_inputs(record.get("inputs", {}), Path.cwd()):
-        (found.changed if path_of(name, Path.cwd()).exists() else found.missing).add(name)
+        (found.changed if is_found(name, Path.cwd()) else found.missing).add(name)
     found.other_code |= "code" in record and own_code.has_changed(record["code"])
 
 
 def staleness(folder: Path) -> Staleness:
-    """Look at a study's inputs. They are sought from the folder that holds `results/`, or else from the working one."""
+    """Compare a study's inputs, as they are now, with its records."""
     folder = folder.absolute()
     provenance = read_json(folder / PROVENANCE)
     version, found = provenance["format_version"], Staleness()
     if "left_out" in provenance:  # a published copy stands for the commit that made it
         return found
-    with chdir(folder.parents[1] if folder.parent.name == "results" else Path.cwd()):
+    with chdir(working_folder_of(folder)):
         found.other_code = version < 4
         if version == 3:
             _add_format_3(found, folder)

@@ -48,6 +48,12 @@ def times(ratio: float, row: Any) -> str:
     return f"{number(ratio, 2)} times{ends if math.isfinite(row.ci_low) else ''}"
 
 
+def every_run_failed(row: Any) -> bool:
+    """Whether all of one arm's runs failed outside a race, so that a comparison's ratio is only the limit on it."""
+    counts = getattr(row, "arm_failed", 0), getattr(row, "baseline_failed", 0)
+    return row.experiment != "race" and getattr(row, "runs", None) in counts
+
+
 def failures(row: Any) -> str:
     """Say how many runs behind a row of a comparison diverged or blew up. The text is empty if none did."""
     counts = {row.arm: getattr(row, "arm_failed", 0), row.baseline: getattr(row, "baseline_failed", 0)}
@@ -122,6 +128,7 @@ FILTERS = {
         number,
         interval,
         failures,
+        every_run_failed,
         percent,
         listed,
         counted,

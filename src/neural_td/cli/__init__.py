@@ -69,7 +69,7 @@ def _check_inputs(folder: Path) -> None:
     if found.missing:
         print(f"Not checked, since they are not found from here: {listed(sorted(found.missing))}")
     if found.other_code:
-        print("Other code of neural-td made it, which provenance.json names. Running the study again renews it.")
+        print("neural-td has changed since this study ran. Its results hold for the version in provenance.json.")
 
 
 @app.command()

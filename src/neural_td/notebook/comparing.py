@@ -9,15 +9,18 @@ from pathlib import Path
 from typing import Any
 
 from neural_td.analysis import truth
+from neural_td.analysis.wording import listed
 from neural_td.config import load_config, merged_configs
+from neural_td.digests import module_files
 from neural_td.engines import choose_engine
 from neural_td.engines.gpu_slots import make_jax_share_memory
 from neural_td.errors import DataError, DataWarning, as_data_errors
 from neural_td.experiments import catalog
 from neural_td.methods.rule import forget_compiled_rules
-from neural_td.notebook.earlier_data import collection_needed, merged_with_data
+from neural_td.notebook.earlier_data import changed_since, collection_needed, merged_with_data
 from neural_td.notebook.stages import Stages, run_script
 from neural_td.notebook.studies import Study, load_study
+from neural_td.pipeline.integrity import recorded_inputs
 from neural_td.pipeline.records import PROVENANCE, write_records
 from neural_td.pipeline.store import entry_of, link_to
 from neural_td.study.checks import check_arm, check_device, check_metrics, check_task
@@ -63,7 +66,10 @@ class _TemporaryStudy(Study):
     def _collect_one(self, name: str, arguments: dict[str, Any]) -> None:
         link, policy = f"trajectories/{name}.json", self._folder / "policies" / f"{name.partition('/')[0]}.json"
         paths = {"store": self._folder.with_name("_store"), "link": self._folder / link, "policy": policy}
-        self._script(self._plan.tasks[arguments["task"]].data_script, [link], **arguments, **paths)
+        task = self._plan.tasks[arguments["task"]]
+        with watching() as watch:
+            watch.add_files(file for files in task.input_files.values() for file in files)
+        self._script(task.data_script, [link], **arguments, **paths)
 
     def _borrow(self, data: Study) -> None:
         """Link to an earlier study's policies and trajectories. Trajectories that fall short are collected again."""
@@ -71,12 +77,18 @@ class _TemporaryStudy(Study):
         links = [f"trajectories/{name}.json" for name in plan.trajectories]
         for link in [*links, *(f"policies/{name}.json" for name in plan.policies)]:
             link_to(entry_of(earlier / link), self._folder / link)
-            write_records(self._folder, [self._folder / link], {})
-        # All are looked at first, so that a refusal comes before any work.
-        collections = {
-            name: collection_needed(plan, source, entry_of(earlier / "trajectories" / f"{name}.json"))
-            for name, (source, _) in plan.trajectories.items()
-        }
+            inputs = recorded_inputs(earlier, link) if link in links else {}
+            write_records(self._folder, [self._folder / link], {"inputs": inputs})
+        collections, changed_files = {}, set()
+        for link, (name, (source, _)) in zip(links, plan.trajectories.items(), strict=True):
+            changed = changed_since(earlier, link)
+            collections[name] = collection_needed(plan, source, entry_of(earlier / link), is_stale=bool(changed))
+            changed_files.update(changed)
+        if changed_files:
+            remark = (
+                f"{listed(sorted(changed_files))} changed after the data were collected, so they are collected again."
+            )
+            warnings.warn(remark, DataWarning, stacklevel=4)
         for name, collection in collections.items():
             if collection:
                 self._collect_one(name, {"task": plan.trajectories[name][0].task, "collection": collection})
@@ -119,6 +131,16 @@ def _with_problems_named(task: Any) -> Any:
     return task
 
 
+def _source_files(plan: Plan, classes: Mapping[str, Any]) -> list[Path]:
+    """The files of the user's methods. Their modules may have been imported before the watch began."""
+    references = [arm.method for arm in plan.study.all_arms.values() if arm.method and ":" in arm.method]
+    modules = [
+        str(getattr(classes[each], "__module__", "__main__")) if each in classes else each.partition(":")[0]
+        for each in references
+    ]
+    return [file for module in modules if module != "__main__" for file in module_files(module)[-1:]]
+
+
 def compare(arms: Mapping[str, Any], data: Study | str | PathLike[str] | None = None, **config: Any) -> Study:
     """Run some arms beside the built-in ones, as a study would. It needs no Snakemake, and keeps no files.
 
@@ -144,11 +166,12 @@ def compare(arms: Mapping[str, Any], data: Study | str | PathLike[str] | None = 
     if isinstance(config.get("metrics"), dict):
         config["metrics"] = {name: given(each) if callable(each) else each for name, each in config["metrics"].items()}
     data = load_study(data) if isinstance(data, str | PathLike) else data
-    with watching():  # from the start, since a user's module may read a file when it is imported
+    with watching() as watch:  # from the start, since a user's module may read a file when it is imported
         with as_data_errors():
             config = merged_with_data(data._config, config) if data else config
             study = load_config(
                 None, [], merged_configs({"study": "python"} | config, _OTHER_CHAPTERS) | {"arms": written}
             )
             plan = catalog.plan_with_paths(study, classes, data._features if data else None)
+        watch.add_files(_source_files(plan, classes))
         return _TemporaryStudy(plan, data, classes)

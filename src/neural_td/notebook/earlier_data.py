@@ -7,6 +7,8 @@ from neural_td.analysis.results import tasks_named
 from neural_td.config import StudyConfig, merged_configs, on_some_tasks
 from neural_td.errors import DataError
 from neural_td.files import read_json
+from neural_td.inputs import changed_inputs, is_found, working_folder_of
+from neural_td.pipeline.integrity import recorded_inputs
 from neural_td.pipeline.store import RECORD
 from neural_td.study.cells import Source
 from neural_td.study.plan import Plan
@@ -21,8 +23,9 @@ def merged_with_data(earlier: StudyConfig, config: dict[str, Any]) -> dict[str, 
     for key in ("policies", "first_policy"):
         if key in config:
             raise DataError(f"{key} would need other data. Leave out either it or data.")
-    tasks = config.pop("tasks", list(earlier.tasks))
-    if isinstance(tasks, dict):
+    if (tasks := config.pop("tasks", None)) is None:
+        tasks = list(earlier.tasks)
+    if isinstance(tasks, dict) or not tasks:
         raise DataError("tasks: with data it is a list that chooses some of their tasks. For others, leave out data.")
     base = on_some_tasks(earlier, tasks_named(earlier, [tasks] if isinstance(tasks, str) else tasks))
     for key in ("study", "baseline", "sweep"):
@@ -49,7 +52,14 @@ def _returns_are_cut_short(entry: Path, tail: int) -> bool:
     return uses_one_return(entry) and any((~each.complete & (each.tail_lengths == tail)).any() for each in tests)
 
 
-def collection_needed(plan: Plan, source: Source, entry: Path) -> dict[str, Any] | None:
+def changed_since(study: Path, link: str) -> list[str]:
+    """The user's files behind a study's trajectories that are found, and have changed since those were collected."""
+    working_folder = working_folder_of(study)
+    changed = changed_inputs(recorded_inputs(study, link), working_folder)
+    return [name for name in changed if is_found(name, working_folder)]
+
+
+def collection_needed(plan: Plan, source: Source, entry: Path, is_stale: bool) -> dict[str, Any] | None:
     """Say with which sizes one policy's trajectories must be collected again, or None if those in `entry` will do.
 
     The seed stays, so the same states are visited. It raises a `DataError` where there is nothing to collect from.
@@ -61,7 +71,7 @@ def collection_needed(plan: Plan, source: Source, entry: Path) -> dict[str, Any]
     lacks_truth = tail_is_short or not covers(entry, gammas)
     # A log that has given all of its rows has no more.
     lacks_rows = rows < rows_needed and rows >= earlier_sizes["path_steps"]
-    if not (lacks_truth or lacks_rows):
+    if not (lacks_truth or lacks_rows or is_stale):
         return None
     if is_published(entry) and not task.config.problem:
         published = f"the published data of {source.task}"

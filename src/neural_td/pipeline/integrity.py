@@ -11,12 +11,14 @@ from typing import Any
 
 from neural_td.errors import StudyError
 from neural_td.files import file_digest, read_json
-from neural_td.inputs import changed_inputs
+from neural_td.inputs import Inputs, changed_inputs
 from neural_td.pipeline import own_code
 from neural_td.pipeline.ownership import free_name_for_copy, keep_copy
 from neural_td.pipeline.records import COPIED, record_path
 from neural_td.pipeline.store import LINKED, RECORD, files_beside, is_whole
 from neural_td.watching import changed_during_the_run
+
+_KEPT_BY_SNAKEMAKE = {"logs": ".log", "benchmarks": ".tsv"}
 
 
 def matches(path: Path, sha256: str) -> bool:
@@ -66,28 +68,40 @@ def keep_users_work(folder: Path, paths: Iterable[Path]) -> None:
 
 def _is_a_jobs_work(folder: Path, path: Path) -> bool:
     """Whether a file in a study's folder is an unchanged output, or a job's record, log or hidden copy."""
-    part = path.relative_to(folder).parts[0]
-    if (part, path.suffix) in {("records", ".json"), ("logs", ".log"), ("benchmarks", ".tsv"), ("td", ".kept")}:
+    part, *rest = path.relative_to(folder).parts
+    if part == "records":
+        return "made_by" in (_record(folder, folder.joinpath(*rest).with_suffix("")) or {})
+    if part in _KEPT_BY_SNAKEMAKE:  # each job writes one of each, under one name
+        both = [folder.joinpath(name, *rest).with_suffix(suffix) for name, suffix in _KEPT_BY_SNAKEMAKE.items()]
+        return path in both and all(map(Path.exists, both))
+    if path.name.startswith(".") and path.suffix == ".kept":
         return True
     if path.parent.suffix == ".files":
         return is_whole(path.parent) and path.name in (RECORD, *read_json(path.parent / RECORD)["files"])
-    return path.is_symlink() or not is_damaged(folder, path)
+    return _is_link(folder, path) if path.is_symlink() else not is_damaged(folder, path)
 
 
 def carry_users_work(folder: Path, replacement: Path) -> None:
     """Copy the user's files from a study's `folder` into the files and folders that are about to replace its own."""
     replaced = [folder / each.name for each in replacement.iterdir()]
     for path in [path for top in replaced for path in (top, *top.rglob("*"))]:
-        if not path.is_file() or _is_a_jobs_work(folder, path):
+        if not (path.is_file() or path.is_symlink()) or _is_a_jobs_work(folder, path):
             continue
         target = replacement / path.relative_to(folder)
-        if target.exists() and file_digest(target) == file_digest(path):
+        if target.is_file() and path.is_file() and file_digest(target) == file_digest(path):
             continue
         if target.exists():
             target = target.with_name(free_name_for_copy(path, target).name)
             print(f"{path} is not what its job wrote, so a copy is kept as {target.name}.", file=sys.stderr)
         target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(path, target)
+        shutil.copyfile(path, target, follow_symlinks=False)
+
+
+def recorded_inputs(folder: Path, name: str) -> Inputs:
+    """The user's files that one of a study's files was made from. One that was copied in has none."""
+    record = _record(folder, folder / name) or {}
+    inputs = record.get("inputs")
+    return inputs if isinstance(inputs, dict) and COPIED not in record else {}  # format 3 had one digest here
 
 
 def stale_because(folder: Path, path: Path) -> str | None:
@@ -95,8 +109,7 @@ def stale_because(folder: Path, path: Path) -> str | None:
     record = _record(folder, path) or {}
     if COPIED in record:
         return None
-    inputs = record.get("inputs")
-    if isinstance(inputs, dict) and (changed := changed_inputs(inputs, Path.cwd())):  # format 3 had one digest here
+    if changed := changed_inputs(recorded_inputs(folder, path.relative_to(folder).as_posix()), Path.cwd()):
         return changed[0]
     return "neural-td" if "code" in record and own_code.has_changed(record["code"]) else None
 

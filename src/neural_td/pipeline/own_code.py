@@ -7,6 +7,7 @@ from typing import Any
 
 from neural_td.digests import code_digest
 from neural_td.files import HOME, PACKAGE, settings_digest
+from neural_td.users_files import OUR_FOLDERS
 from neural_td.watching import changed_during_the_run, our_files
 
 
@@ -35,7 +36,7 @@ def times_at_start() -> str:
 
 def planned(files: Iterable[Path]) -> dict[str, Any]:
     """Describe the code of a job that starts from these files, of which those of the user are left out."""
-    ours = [path for path in files if any(map(path.is_relative_to, (PACKAGE, HOME / "scripts", HOME / "report")))]
+    ours = [path for path in files if any(map(path.is_relative_to, OUR_FOLDERS))]
     return {"code": {"files": list(map(_name, ours)), "digest": code_digest(*ours)}, "times": times_at_start()}
 
 

@@ -56,7 +56,10 @@ class WrittenFiles:
 
     def users_among(self, names: Iterable[str]) -> list[str]:
         """Those of the names that are taken by a file of the user's, or by one that the user has changed."""
-        return [name for name in names if (self._folder / name).exists() and not self.is_ours(name)]
+        names = list(names)
+        in_place_of_folders = {name.partition("/")[0] for name in names if "/" in name}
+        taken = [name for name in names if (self._folder / name).exists() and not self.is_ours(name)]
+        return taken + sorted(name for name in in_place_of_folders if (self._folder / name).is_file())
 
     def add(self, names: Iterable[str]) -> None:
         """Record that neural-td has just written these files."""
@@ -73,6 +76,8 @@ def sole_writer(folder: Path) -> Iterator[None]:
     A folder that this makes is removed again if the block fails before it has written anything.
     """
     new_folders = [each for each in (folder, *folder.parents) if not each.exists()]
+    if folder.exists() and not folder.is_dir():
+        raise DataError(f"{folder} is a file, and the output needs a folder. Choose another name.")
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / LOCK)
     try:

@@ -3,6 +3,7 @@
 import inspect
 import traceback
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from neural_td.files import PACKAGE
 from neural_td.problems import SHIPPED
 from neural_td.problems.finite import FiniteProblem
 from neural_td.user_code import found, global_generators, raised_in, was_given
-from neural_td.watching import note_named_files
+from neural_td.watching import note_named_files, note_rehearsal
 
 _TRIAL_ROWS, _TRIAL_FEATURES = 20_000, 50
 # Right values leave a mean TD error within a few standard errors of 0.
@@ -93,6 +94,12 @@ class CheckedProblem:
         return weights
 
 
+def rehearsed_problem(name: str, settings: dict[str, Any]) -> CheckedProblem:
+    """Make a problem, and tell the watch on input files how to run it briefly."""
+    note_rehearsal(partial(features_of, name, settings))
+    return CheckedProblem(name, settings)
+
+
 def features_of(name: str, settings: dict[str, Any]) -> int:
     """Make a problem, and count the features of its states."""
     return CheckedProblem(name, settings).path(0, 50)[0].states.shape[1]
@@ -100,7 +107,7 @@ def features_of(name: str, settings: dict[str, Any]) -> int:
 
 def try_problem(name: str, settings: dict[str, Any], rows: int, gammas: list[float]) -> None:
     """Raise the errors that a problem's job would, and refuse true values that do not fit its samples."""
-    problem = CheckedProblem(name, settings)
+    problem = rehearsed_problem(name, settings)
     path = problem.path(0, min(rows, _TRIAL_ROWS))[0]
     problem.initial_weights(path.states.shape[1])
     if not path.ratios.any():

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from neural_td.core.transitions import Transitions, rows_of
-from neural_td.problems.checked import CheckedProblem
+from neural_td.problems.checked import CheckedProblem, rehearsed_problem
 from neural_td.tasks import truth
 from neural_td.tasks.episodes import Episodes
 from neural_td.tasks.sizes import MOST_HELD_OUT_ROWS, TEST_SPLITS, Collection
@@ -28,7 +28,7 @@ def _save_formula(problem: CheckedProblem, path: Transitions, plan: Collection, 
 
 def collect(name: str, settings: dict[str, Any], plan: Collection, folder: Path) -> dict[str, Any]:
     """Sample a path to train on, and two to test on, of which only the start and the test rows are kept."""
-    problem, facts = CheckedProblem(name, settings), dict[str, Any](noisy=True)
+    problem, facts = rehearsed_problem(name, settings), dict[str, Any](noisy=True)
     tested = truth.SHOWN_ROWS if problem.finite else min(_THINNING * plan.held_out_steps, MOST_HELD_OUT_ROWS)
     for number, split in enumerate(("training", *TEST_SPLITS), 1):
         path, states = problem.path([plan.seed, number], tested if split in TEST_SPLITS else plan.path_steps)

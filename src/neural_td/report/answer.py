@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from neural_td.analysis.results import ERRORS, Results
-from neural_td.analysis.wording import listed, number, percent, times
+from neural_td.analysis.wording import every_run_failed, failures, listed, number, percent, times
 from neural_td.config.presets import DEMO
 from neural_td.experiments.scales.quantities import counted_tasks
 from neural_td.report import arm_summary
@@ -53,6 +53,8 @@ def _first_sentence(bellman: Any, value: Any, runs: str) -> str:
     verdict = _verdict(bellman, value)
     if value.outcome in _NOT_COMPARED or value.ratio == 1 or not 0 < value.ratio < math.inf:
         return f"{verdict}."
+    if every_run_failed(value):
+        return f"{verdict}{';' if ':' in verdict else ':'} in {runs} runs, {failures(value)}."
     ends = f"a constant radius ends at {times(value.ratio, value)} the true value error of a decaying one"
     return f"{verdict}{';' if ':' in verdict else ':'} in {runs} runs {ends}.{arm_summary.about_failures(value)}"
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from neural_td.analysis.divergence import FAILURE_FACTOR
 from neural_td.analysis.results import ALL_TASKS, Results, leading_error
-from neural_td.analysis.wording import counted, failures, label, listed, percent, times
+from neural_td.analysis.wording import counted, every_run_failed, failures, label, listed, percent, times
 from neural_td.report import race_summary
 
 QUESTION = "Which arm learns the values best?"
@@ -17,7 +17,7 @@ def about_failures(row: Any) -> str:
     """A sentence, after a space, on the failed runs behind a ratio outside a race. It is empty if there were none."""
     if not failures(row):
         return ""
-    return f" {failures(row)}, and each counts as at most {FAILURE_FACTOR:g} times the other arm's error."
+    return f" {failures(row)}, and a diverged run counts as {FAILURE_FACTOR:g} or more times the other arm's error."
 
 
 def _against_baseline(row: Any) -> str:
@@ -27,6 +27,8 @@ def _against_baseline(row: Any) -> str:
         return f"{pair} has the same settings as {row.baseline}."
     if row.outcome == "untested":
         return f"{pair} against {row.baseline} is not tested, since {row.no_power}."
+    if every_run_failed(row):
+        return f"{pair} has no ratio to {row.baseline}, since {failures(row)}: {_WORDS[row.outcome]}."
     if not 0 < row.ratio < math.inf:
         diverged = {0: row.baseline, math.inf: row.arm}.get(row.ratio, "both")
         return f"{pair} has no finite ratio to {row.baseline}, since runs of {diverged} diverged."

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from neural_td.study.cells import Cell
 from neural_td.study.independence import check_repeats
 from neural_td.study.own_metrics import own_metric
 from neural_td.study.plan import Plan
+from neural_td.watching import note_rehearsal
 
 _ROWS = 64
 _SOME_ENDS = np.arange(_ROWS) % 16 == 15
@@ -126,6 +128,7 @@ def idle_traces(plan: Plan, name: str, classes: Mapping[str, Any] = {}) -> list[
 def _check_independent(plan: Plan, cell: Cell, classes: Mapping[str, Any]) -> None:
     """Make one run twice, with another seed's in between. The steps are small, so that it does not diverge."""
     seed, step_size = cell.setting.replicates.first_seed, min(0.01, cell.setting.algorithm.step_size)
+    note_rehearsal(partial(_tried, plan, cell, classes, step_size=step_size))
     first, _, again = (
         _tried(plan, cell, classes, first_seed=each, step_size=step_size).outcome.measured["value_error"]
         for each in (seed, seed + 1, seed)

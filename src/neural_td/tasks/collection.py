@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from neural_td.tasks.sampling import sampled
 from neural_td.tasks.sizes import MOST_HELD_OUT_ROWS, TEST_SPLITS, Collection
 from neural_td.tasks.table import NoTable, exact_model
 from neural_td.tasks.trial import episodes_repeat, rollout_in
+from neural_td.watching import note_rehearsal
 
 _MOST_EPISODES = 2000
 _PROBED_PER_ROW, _LEAST_PROBES = 4, 5
@@ -139,6 +141,7 @@ def _sampled_return(name: str, environment: Environment, actor: Actor, seed: int
 
 def collect(name: str, environment: Environment, actor: Actor, plan: Collection, folder: Path) -> dict[str, Any]:
     """Write `training.npz`, `held_out.npz` and `validation.npz`, with whole episodes, and the best truth to be had."""
+    note_rehearsal(partial(episodes_repeat, environment, actor))
     if not episodes_repeat(environment, actor):  # then nothing can show whether copies share their state
         environment = replace(environment, env_copies=1)
     noisy, notes = plan.stochastic or _is_random(environment, actor, plan), []

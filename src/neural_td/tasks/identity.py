@@ -12,7 +12,7 @@ from neural_td.pipeline.store import RECORD, is_whole
 # Formats 1 to 3 named these digests in their entries, which are taken over for as long as `policy_code()` is
 # SAME_AS_RELEASED. After an edit that leaves every old recipe's policy as it was, renew that; a test says when.
 _FORMAT_1_CODE, _LATER_CODES = "4df94e13db24", ("ad5591642eb3", "b746713a65b1")
-SAME_AS_RELEASED = "b2be80c23a69"
+SAME_AS_RELEASED = "1a35e2588800"
 
 
 def policy_code() -> str:

@@ -11,7 +11,8 @@ from neural_td.tasks.environments import Environment
 from neural_td.tasks.own_policies import FunctionActor, random_actor
 from neural_td.tasks.recipes import Recipe, check_return
 from neural_td.tasks.rollouts import Actor
-from neural_td.tasks.trial import dry_run
+from neural_td.tasks.trial import dry_run, episodes_repeat
+from neural_td.watching import note_rehearsal
 
 
 def _adopted(settings: dict[str, Any]) -> Any:
@@ -59,6 +60,7 @@ def try_task(name: str, settings: dict[str, Any]) -> list[str]:
 def prepare_policy(name: str, settings: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Train or load a policy, store it in `folder`, and return its algorithm, training steps and mean return."""
     environment, recipe, kind = Environment(**settings["environment"]), Recipe(**settings["recipe"]), settings["kind"]
+    note_rehearsal(lambda: episodes_repeat(environment, stored_actor(settings, folder, False)))
     if kind == "trained":
         from neural_td.tasks.training import train_policy
 

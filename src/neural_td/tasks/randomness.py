@@ -10,15 +10,22 @@ from typing import Any
 import numpy as np
 from gymnasium import Space, Wrapper
 
-_GENERATORS = np.random.Generator | np.random.RandomState | random.Random | Space
+_PLAIN_GENERATORS = np.random.Generator | np.random.RandomState | random.Random
+_GENERATORS = _PLAIN_GENERATORS | Space
+# A longer list or dict holds data, and searching it at every reset would be slow.
+_MOST_MEMBERS = 32
 
 
 def _generators_in(owner: Any, depth: int) -> Iterator[Any]:
-    """The generators among an object's attributes, and among those of the plain objects that it holds."""
+    """The generators among an object's attributes, in its short lists and dicts, and in the plain objects it holds."""
     torch = sys.modules.get("torch")
     for each in list(getattr(owner, "__dict__", {}).values()):
         if isinstance(each, _GENERATORS) or (torch and isinstance(each, torch.Generator)):
             yield each
+        elif isinstance(each, dict | list | tuple):
+            members = each.values() if isinstance(each, dict) else each
+            if len(members) <= _MOST_MEMBERS:
+                yield from (member for member in members if isinstance(member, _PLAIN_GENERATORS))
         elif depth and not callable(each) and not isinstance(each, type(sys)):
             yield from _generators_in(each, depth - 1)
 

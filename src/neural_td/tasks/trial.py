@@ -2,6 +2,7 @@
 
 import time
 from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from neural_td.tasks.randomness import reseed
 from neural_td.tasks.rollouts import Actor, actions_of, go_on, started, takes_batches, to_scalar
 from neural_td.tasks.spaces import copied, flattened
 from neural_td.user_code import global_generators
+from neural_td.watching import note_rehearsal
 
 _STEPS_COMPARED, _STEPS_PAST_LIMIT, _SECONDS = 30, 10, 3
 _COPIES_WEIGHED = 2  # after a first, which may find free memory to reuse
@@ -105,6 +107,7 @@ def dry_run(environment: Environment, actor: Actor) -> list[str]:
 
     Copies that share state are an error. Large copies, and episodes that one seed does not repeat, are a warning.
     """
+    note_rehearsal(partial(episodes_repeat, environment, actor))
     began = time.monotonic()
     steps = len(short_rollout(environment, actor, 0, 0, _STEPS_COMPARED))
     affordable = int(_SECONDS * steps / (time.monotonic() - began))
