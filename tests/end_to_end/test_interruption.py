@@ -25,6 +25,11 @@ def undisturbed(tmp_path_factory):
     return project
 
 
+def without_copies(project):
+    """A killed job leaves files with no record, which could be the user's, so the next run keeps copies."""
+    return {name: content for name, content in project.published().items() if not name.endswith(".damaged")}
+
+
 def running_jobs(process):
     found = {}
     with suppress(psutil.Error):
@@ -73,7 +78,7 @@ def test_kills_at_random_moments(undisturbed, tmp_path):
                 assert "--unlock" in printed, printed[-3000:]
                 project.run("--unlock")
             else:
-                assert project.published() == undisturbed.published()
+                assert without_copies(project) == undisturbed.published()
                 assert finished["policy"] <= 1 and finished["td_job"] <= len(list(project.results().rglob("*.npz")))
                 if kills.total() >= wanted:
                     break
@@ -106,4 +111,4 @@ def test_a_full_disk(undisturbed, tmp_path):
     """
     full, again = project.call(["unshare", "--mount", "bash", "-c", script]).split("SPACE AGAIN")
     assert re.search("the disk is full|No space left", full) and "rule td_job" not in again
-    assert project.published() == undisturbed.published()
+    assert without_copies(project) == undisturbed.published()

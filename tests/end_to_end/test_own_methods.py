@@ -91,8 +91,9 @@ def test_the_report_in_a_browser(project):
 def test_the_ranking_follows_from_the_runs(project, study):
     ranking = pd.read_csv(project.results("own") / "tables/race_ranking.csv").query("task == 'pole'").set_index("arm")
     runs = study.runs.query("experiment == 'race' and variant == ''")
-    means = np.exp(np.log(runs["value_error"]).groupby(runs["arm"]).mean()).sort_values()
-    assert ranking.index.tolist() == means.index.tolist() and (ranking["seconds"] > 0).all()
+    shares = np.fmin(runs["value_error"] / runs["constant_value_error"], 1)
+    means = np.exp(np.log(shares).groupby(runs["arm"]).mean())[ranking.index]
+    assert means.is_monotonic_increasing and means.iloc[0] < 1 and (ranking["seconds"] > 0).all()
     np.testing.assert_allclose(ranking["over_first"], means / means.iloc[0], rtol=1e-5)
     steps = study.runs.query("experiment == 'race' and seed == 0 and arm == 'mine <&>'")["step_size"]
     assert (steps / steps.iloc[0]).tolist() == [1, 1 / 16, 1 / 4, 4, 16]

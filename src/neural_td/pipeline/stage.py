@@ -3,7 +3,8 @@
 import errno
 import json
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,17 @@ def _check_users_files(files: list[Path], digest: str) -> None:
             raise StudyError(f"{path} was removed during the run.")
     if files and digest_of(files) != digest:
         raise changed_during_the_run(max(files, key=lambda path: path.stat().st_ctime_ns))
+
+
+@contextmanager
+def _removed_on_failure(outputs: Sequence[Path]) -> Iterator[None]:
+    """Leave no output without a record, which the next run would take for a file of the user's."""
+    try:
+        yield
+    except BaseException:
+        for output in outputs:
+            output.unlink(missing_ok=True)
+        raise
 
 
 def run_recorded(
@@ -50,7 +62,7 @@ def run_recorded(
     for output in outputs:
         record_path(folder, output.relative_to(folder).as_posix()).unlink(missing_ok=True)
     facts: dict[str, Any] = {}
-    with watching() as watch:
+    with _removed_on_failure(outputs), watching() as watch:
         watch.study_folder = folder.absolute()
         if inputs:
             files = list(map(Path, inputs["files"]))
@@ -62,7 +74,7 @@ def run_recorded(
             facts["code"] = planned_code["code"]
         facts |= main(**arguments) or {}
         facts["inputs"] = watch.inputs()
-    write_records(folder, outputs, facts)
+        write_records(folder, outputs, facts)
 
 
 def run_stage(main: Main) -> None:
