@@ -53,6 +53,10 @@ def test_a_program_that_uses_every_documented_name_gets_its_numbers(project):
         now, then = (np.reshape(each["exact"]["race"], (-1, 4, 8)) for each in (found, expected))
         assert not np.allclose(now[:, -1], then[:, -1], rtol=1e-3)
         found["exact"]["race"], expected["exact"]["race"] = now[:, :-1], then[:, :-1]
+    if "comparison, race" in expected["exact"]:  # a race's errors are now capped, which moves its ratios and intervals
+        for each in (found, expected):
+            cells = np.reshape(each["exact"]["comparison, race"], (-1, 10))
+            each["exact"]["comparison, race"] = np.delete(cells, [2, 3, 4, 5], axis=1)
     # Another processor rounds differently. That can tip `evaluate` to other settings, on values from 0 to 1.
     for kind, within in {"exact": {"rtol": 1e-4, "atol": 1e-6}, "learned": {"atol": 0.06}}.items():
         assert found[kind].keys() == expected[kind].keys()

@@ -96,6 +96,8 @@ class _TemporaryStudy(Study):
     def _learn(self, classes: Mapping[str, Any]) -> None:
         """Run the TD jobs, and make the tables."""
         plan, folder = self._plan, self._folder
+        with watching() as watch:
+            watch.add_files(_source_files(plan, classes))
         device = choose_engine(plan.study.engine, plan.study.device)[1]
         place = {"device": device, "gpu_is_optional": plan.study.device == "auto"}
         for name in plan.jobs:
@@ -166,12 +168,10 @@ def compare(arms: Mapping[str, Any], data: Study | str | PathLike[str] | None = 
     if isinstance(config.get("metrics"), dict):
         config["metrics"] = {name: given(each) if callable(each) else each for name, each in config["metrics"].items()}
     data = load_study(data) if isinstance(data, str | PathLike) else data
-    with watching() as watch:  # from the start, since a user's module may read a file when it is imported
+    with watching():  # from the start, since a user's module may read a file when it is imported
         with as_data_errors():
             config = merged_with_data(data._config, config) if data else config
-            study = load_config(
-                None, [], merged_configs({"study": "python"} | config, _OTHER_CHAPTERS) | {"arms": written}
-            )
+            config = merged_configs({"study": "python"} | config, _OTHER_CHAPTERS)
+            study = load_config(None, [], config | {"arms": written})
             plan = catalog.plan_with_paths(study, classes, data._features if data else None)
-        watch.add_files(_source_files(plan, classes))
         return _TemporaryStudy(plan, data, classes)

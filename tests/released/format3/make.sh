@@ -21,7 +21,7 @@ neural-td race mine:Clipped --task LQ-4 --out shipped-entry
 XZ_OPT=-9e tar --create --xz --file "$here/study.tar.xz" --owner 0 --group 0 --numeric-owner \
   --exclude logs --exclude benchmarks --exclude '*.kept' \
   walk.csv mine.py results/released results/repeats results/_store published entry \
-  shipped-entry/config.json shipped-entry/{,records/}td/race/LQ-4/Clipped*
+  shipped-entry/config.json shipped-entry/{,records/}td/{race/LQ-4,classics}/*Clipped*
 
 neural-td evaluate walk.csv --gamma 0.9 --out values
 cp values/model.npz "$here"
