@@ -169,7 +169,7 @@ def test_a_second_entry_into_a_folder_is_refused_at_once(tmp_path):
 
 def test_compare_takes_the_published_data():
     published = ntd.load_study(PUBLISHED)
-    arms, race = {"decaying": None, "unprojected": None}, {"width": 4, "steps": 20, "seeds": 1}
+    arms, race = {"decaying": None, "unprojected": None}, {"width": 4, "steps": 20, "seeds": 1, "classics": False}
     study = ntd.compare(arms, data=published, race=race, tuning_trials=2)
     assert set(study.runs["task"]) == set(published.runs.query("experiment == 'race'")["task"])
     pd.testing.assert_series_equal(*(pd.Series(each.data("hopper").true_values) for each in (study, published)))
