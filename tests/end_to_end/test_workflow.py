@@ -151,7 +151,7 @@ def test_a_new_width_runs_only_its_own_jobs(project):
 def test_a_new_study_trains_no_policy_and_survives_divergence(project):
     changes = {"step_size": 300, "sampling": "iid", "widths": [32], "arms": {"my<i>": {"exponent": 1}}}
     printed = project.run(study="wild", robustness=FEW, long_runs=BRIEF, policies=1, **changes)
-    assert ": reusing results/_store/policies" in printed and ": returns" not in printed
+    assert ": reusing results/_store/policies" in printed and "acts greedily" not in printed
     runs = pd.read_parquet(project.results("wild") / "tables/runs.parquet").query("experiment == 'main'")
     assert runs.groupby("arm")["status"].unique().map(list).to_dict() == {
         "my<i>": ["completed"],
@@ -187,7 +187,7 @@ def test_only_td_jobs_on_a_gpu_ask_for_one(project):
     assert "gpu=" not in project.run("--dry-run", study="cpu", device="cpu", seeds=100, widths=[512])
     printed = project.run("--dry-run", study="card", device="cuda", long_runs=True)
     jobs = printed.replace("    rule ", "rule ").split("\nrule ")[1:]
-    assert {job.split(":")[0] for job in jobs if "gpu=1" in job} == {"td_job"}
+    assert {job.split(":")[0] for job in jobs if "gpu=1" in job} == {"td_gpu_job"}
     assert {"gpu=1" in job for job in jobs if "job=limit/" in job} == {False}  # the infinite network
 
 
