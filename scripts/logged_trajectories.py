@@ -6,7 +6,7 @@ from typing import Any
 
 from neural_td.digests import code_digest
 from neural_td.files import read_json
-from neural_td.logs.names import what_is_said
+from neural_td.logs.said import what_is_said
 from neural_td.logs.splitting import split_log
 from neural_td.pipeline.stage import run_stage
 from neural_td.pipeline.store import provide

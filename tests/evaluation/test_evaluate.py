@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 from project import BIN, ROOT
 from scipy import signal
+from scipy.spatial import KDTree
 
 import neural_td as ntd
 from neural_td.core.lstd import FourierFeatures
@@ -136,6 +137,51 @@ def test_noise_is_told_from_the_model_s_error_where_no_return_is_complete(briefl
     assert noisy.numbers["value_error_at_most"] > 1.8
 
 
+@pytest.mark.parametrize("task", ["random ends", "rare rewards"])
+def test_rare_luck_is_not_taken_for_the_model_s_error(briefly, task):
+    """benchmarks/value_error.py measures how near the stated error comes."""
+    table, gamma, _ = logged.NOISY[task](np.random.default_rng(0))
+    found = ntd.evaluate(table, gamma).numbers
+    assert found["noisy"] and found["value_error"] < found["value_error_at_most"] / 3
+
+
+def test_states_that_are_logged_after_their_steps_give_the_value_from_the_start(briefly):
+    table, gamma, _ = logged.NOISY["wandering"](np.random.default_rng(0))
+    assert (table.groupby("episode").size() == 1).any()
+    late = table.drop(columns="obs").rename(columns={"next_obs": "obs"})
+    found, wanted = ntd.evaluate(late, gamma, columns={"timing": "after"}).numbers, ntd.evaluate(table, gamma).numbers
+    for key in ("episodes", "mean_logged_return", "mean_undiscounted_return"):
+        assert found[key] == pytest.approx(wanted[key])
+    assert found["start_value"] == pytest.approx(wanted["mean_logged_return"], abs=0.4)
+
+
+def test_a_saved_model_holds_no_logged_state_and_nothing_of_a_masked_row(tmp_path, briefly):
+    rng = np.random.default_rng(0)
+    people = np.repeat(rng.uniform([18, 1e4], [80, 9e4], (1000, 2)), 3, axis=0)  # each stays the same for an episode
+    table = pd.DataFrame({"obs": list(people), "reward": np.sign(np.sin(people[:, 0]))})
+    table = table.assign(terminated=table.index % 3 == 2, truncated=False, keep=table.index >= 600)
+    other = table.assign(
+        obs=list(np.where(table[["keep"]], people, -people)), reward=table["reward"].where(table["keep"], 9)
+    )
+    for name, log in {"model.npz": table, "other.npz": other}.items():
+        ntd.evaluate(log, 0.5, columns={"valid": "keep"}).model.save(tmp_path / name)
+    stored, again = np.load(tmp_path / "model.npz"), np.load(tmp_path / "other.npz")
+    assert all(np.array_equal(stored[key], again[key]) for key in stored)
+    places = stored["neighbours_places"] @ np.linalg.inv(stored["neighbours_directions"][:-1])
+    landmarks = stored["region_landmarks"] * (stored["region_high"] - stored["region_low"]) + stored["region_low"]
+    found = np.r_[places * stored["spread"] + stored["mean"], landmarks, [stored["region_low"], stored["region_high"]]]
+    assert KDTree(people / stored["spread"]).query(found / stored["spread"])[0].min() > 1e-4
+
+
+def test_a_table_of_values_is_learned_on_its_whole_grid(briefly):
+    rng = np.random.default_rng(0)
+    table, states = rng.normal(size=200), rng.choice(np.delete(np.arange(200), [7, 50, 51]), 3001)[:, None]
+    data = ntd.Transitions(states[:-1], table[states[:-1, 0]], states[1:], truncated=np.arange(3000) % 20 == 19)
+    model = ntd.evaluate(data, 0).model
+    assert len(model.neighbours.places) == 200
+    np.testing.assert_allclose(model.value(states), table[states[:, 0]], atol=0.01)
+
+
 def test_a_small_log_says_so(tmp_path, briefly):
     with pytest.warns(DataWarning, match="too small to tell"):
         ntd.evaluate(logged.walk(8), 0.9).save(tmp_path)
@@ -148,12 +194,10 @@ def test_one_long_episode_gets_an_interval_as_wide_as_its_noise(briefly):
     assert found["ci_low"] < 2 / (1 - 0.9 * 0.95) < found["ci_high"] and "1 episode" in found["warnings"][0]
 
 
-def test_states_that_run_on_past_the_log_and_rows_that_were_sorted_are_named(briefly):
+def test_states_that_run_on_past_the_log_are_named(briefly):
     x = np.random.default_rng(0).uniform(size=(30, 1)) + np.arange(31)
     table = pd.DataFrame({"x": x[:, :-1].ravel(), "next_x": x[:, 1:].ravel(), "reward": x[:, :-1].ravel()})
     assert "where x is still moving on" in ntd.evaluate(table.assign(terminated=False), 0.9).warnings[-1]
-    gaps = logged.walk(100).drop(columns="episode").drop(index=range(0, 800, 40), errors="ignore")
-    assert any("after a gap or a jump" in each for each in ntd.evaluate(gaps, 0.9).warnings)
     assert ntd.evaluate(logged.walk(100)[:-1], 0.9).numbers["mean_logged_return"] > 0.1
 
 

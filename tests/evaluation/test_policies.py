@@ -67,13 +67,51 @@ def test_the_policies_of_a_column_are_compared_as_their_own_logs_would_be():
 
 @pytest.mark.parametrize(("fault", "delay"), [("late", 0), ("reset in its own row", 0), ("reset in its own row", 1)])
 def test_policies_that_take_turns_keep_what_is_logged_in_each_other_s_rows(fault, delay):
-    table = faulty("descent", fault)[:-1]
+    table = faulty("descent", fault)
+    table = table[:-1] if fault != "late" else table
     table["who"] = (table["episode"] + delay * ~table["real"]) % 3
     said = {flag: f"next:{flag}" for flag in ("terminated", "truncated") if fault == "late"}
     logs = read_logs(table[["obs", "reward", "next_obs", "terminated", "truncated", "who"]], said, "who")
     for number, each in enumerate(logs):
         wanted = table[table["real"] & (table["episode"] % 3 == number)]
         assert each.log.terminated.tolist() == wanted["truly_terminated"].tolist() and each.log.begins.sum() == 20
+
+
+def test_an_unused_column_that_tells_returns_apart_is_refused_with_three_commands(command, tmp_path):
+    other = logged.walk(60, seed=1).assign(episode=lambda t: t["episode"] + 60, reward=lambda t: t["reward"] + 1)
+    table = pd.concat([WALK.assign(site="north"), other.assign(site="south east")]).assign(
+        day=lambda t: t["episode"] % 7
+    )
+    table.to_csv("log.csv", index=False)
+    refusal = command("neural-td evaluate log.csv --gamma 0.9 --out out --overwrite").splitlines()
+    assert "column site is not used" in refusal[0] and refusal[2].endswith("--by site")
+    by, pooled = ntd.evaluate(table, 0.9, by="site"), ntd.evaluate(table, 0.9, columns={"ignore": "site"})
+    north, south = (each["start_value"] for each in by.numbers["policies"])
+    assert refusal[6].endswith("ignore=site") and pooled.numbers["start_value"] == pytest.approx(
+        (north + south) / 2, 0.1
+    )
+    assert command(refusal[4]) is None
+    starts = pd.DataFrame({"obs_0": 1.0, "site": ["north", "south east"]})
+    assert ntd.ValueModel.load("out").value(starts) == pytest.approx([north, south], abs=0.5)
+
+
+def test_a_repeated_log_gives_the_clean_log_s_answer():
+    table, gamma, _ = logged.NOISY["wandering"](np.random.default_rng(0))
+    clean, twice = (ntd.evaluate(each, gamma) for each in (table, pd.concat([table, table])))
+    assert twice.numbers | {"warnings": []} == clean.numbers | {"warnings": []} and "copies" in twice.warnings[0]
+    np.testing.assert_allclose(twice.values, np.tile(clean.values, 2), atol=1e-9)
+
+
+def test_copies_that_stay_in_the_log_share_a_fold_and_a_part():
+    table = logged.NOISY["wandering"](np.random.default_rng(0))[0].drop(columns="step")
+    drawn = np.random.default_rng(0).integers(100, size=100)
+    table = pd.concat([table[table["episode"] == each].assign(episode=i) for i, each in enumerate(drawn)])
+    data = ntd.evaluate(table, 0.9).details["data"]
+    assert (
+        len(data) == len(table) and pd.Series(data.row_fold).groupby(data.log.rewards[data.rows]).nunique().max() == 1
+    )
+    first_rewards = [set(data.log.rewards[part[:, 0]]) for part in data.log.split(0).values()]
+    assert sum(map(len, first_rewards)) == len(set(drawn))
 
 
 def test_the_difference_s_interval_covers_the_true_one():
@@ -161,7 +199,10 @@ def test_only_true_starts_give_the_policy_s_value():
     table = faulty("descent", "windows")
     whole = table[table["episode"] % 6 > 0].drop(columns="env")
     seen = ["obs", "reward", "next_obs", "terminated", "truncated"]
-    found, wanted = (ntd.evaluate(each, 0.9).numbers for each in (table[[*seen, "env"]], whole[seen]))
+    found, wanted = (
+        ntd.evaluate(table[[*seen, "env"]], 0.9, columns={"start": "after:end"}).numbers,
+        ntd.evaluate(whole[seen], 0.9).numbers,
+    )
     assert found["episodes"] == 50 and found["start_value"] == pytest.approx(wanted["start_value"], rel=0.005)
     assert found["mean_undiscounted_return"] == wanted["mean_undiscounted_return"]
     middles = ntd.evaluate(table.query("step > 2 + episode % 4")[[*seen, "episode", "step"]], 0.9)

@@ -110,7 +110,7 @@ def test_a_released_model_goes_by_position_and_says_so(tmp_path):
 def test_a_hole_within_the_features_ranges_is_outside():
     angles = np.random.default_rng(0).uniform(0, 7, 4000)
     circle = np.c_[np.cos(angles), np.sin(angles), np.ones(4000)]
-    region = Region.of(circle[:2000])
+    region = Region.of(circle[:2000], np.arange(2000) // 20)
     assert not region.outside(circle[2000:]).any() and region.outside(np.array([[0, 0, 1], [1, 0, 1.1]])).all()
 
 

@@ -5,6 +5,7 @@ import pandas as pd
 
 from neural_td.errors import DataError
 from neural_td.logs import read_log
+from neural_td.logs.said import Unsettled
 
 LIMIT = 14
 
@@ -88,8 +89,11 @@ def faulty(task, fault, seed=0, count=60):
     rows += [[0 * rows[0][0], 0.0, 0 * rows[0][0], False, False, 0, 0, False]] * 200 * (fault == "unfilled")
     names = ["obs", "reward", "next_obs", "terminated", "truncated", "episode", "step", "real"]
     table = pd.DataFrame(rows, columns=names).assign(truly_terminated=lambda t: t["terminated"])
-    for flag in ("terminated", "truncated") * (fault in ("late", "early")):
+    table["cut_off"] = table["truncated"] & table["real"]
+    for flag in ("terminated", "truncated") if fault in ("late", "early") else ():
         table[flag] = table[flag].shift(1 if fault == "late" else -1, fill_value=False)
+    if fault in ("late", "early"):  # the flags of one row lie outside the log
+        table.loc[len(table) - 1 if fault == "late" else 0, "real"] = False
     if fault == "windows":  # ten environments, of which a buffer holds the latest rows
         table = table.assign(env=table["episode"] // (count // 10))
         table = table[table.groupby("env").cumcount() >= 4]
@@ -105,22 +109,49 @@ def in_form(table, form):
     return table[[name for name in wanted if name in table]]
 
 
-def outcome(table, form, said=None):
-    """Read a log in some form. The outcome is `right`, `refused`, or else wrong: `warned` or `silent`.
+def loses_a_true_row(log, table, form):
+    """Whether a transition was left out. A cut-off episode's last row is none if the log lacks its next state."""
+    return bool((table["real"] & ~log.kept & ~(table["cut_off"] & (not form[0]))).any())
 
-    It is right if every row that is kept is a transition with its true flag and next state, no other is left out but an
-    episode's last, and the starts are true ones, of which few are missed.
+
+def is_right(log, table, form):
+    """Whether the rows are all the true transitions and no others, with true flags, next states and starts."""
+    kept, going_on = table.iloc[log.order], ~log.terminated
+    return bool(
+        kept["real"].all()
+        and not loses_a_true_row(log, table, form)
+        and (kept["truly_terminated"] == log.terminated).all()
+        and np.array_equal(np.stack(kept["next_obs"])[going_on], log.next_states[going_on])
+        and (np.array_equal(log.starts[log.begins], np.flatnonzero(kept["step"] == 0)) or not log.ordered)
+    )
+
+
+def outcome(table, form, said=None):
+    """Read a log in some form. The outcome is `right`, `refused`, or else `another task` or `wrong`.
+
+    It is `another task` if the wrong reading takes every row as it stands and gives no warning, but of a cut-off
+    episode's last row that has no next state. The same file is then a clean log of the task that was read.
     """
     try:
         log = read_log(in_form(table, form), said)
     except DataError:
         return "refused"
-    kept, going_on = table.iloc[log.order], ~log.terminated
-    cut_off = table["step"].eq(LIMIT - 1) & ~table["truly_terminated"]
-    right = kept["real"].all() and (log.kept | ~table["real"] | cut_off).all()
-    right &= (kept["truly_terminated"] == log.terminated).all()
-    right &= np.array_equal(np.stack(kept["next_obs"])[going_on], log.next_states[going_on])
-    steps = kept["step"].to_numpy()[log.starts[log.begins]]
-    right &= not steps.any() and (len(steps) >= 0.95 * np.sum(kept["step"] == 0) or not log.ordered)
-    doubts = [each for each in log.source.warnings if not each.startswith("Left out")]
-    return "right" if right else "warned" if doubts else "silent"
+    if is_right(log, table, form):
+        return "right"
+    as_it_stands = all(not form[0] and "lacks its next state" in each for each in log.warnings)
+    return "another task" if as_it_stands else "wrong"
+
+
+def settled_by(table, form, said=None, questions=2):
+    """The first command among those that refusals offer with which a log is read rightly, or None.
+
+    A command may lead to a further question. One that needs the name of a column that the log lacks is passed over.
+    """
+    try:
+        return (said or {}) if is_right(read_log(in_form(table, form), said), table, form) else None
+    except Unsettled as refusal:
+        commands = [(said or {}) | each for each in refusal.choices.values() if "NAME" not in str(each)]
+        tried = (settled_by(table, form, each, questions - 1) for each in commands if questions)
+        return next((each for each in tried if each is not None), None)
+    except DataError:
+        return None

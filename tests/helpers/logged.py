@@ -73,3 +73,73 @@ def chain(kind, episodes, seed, size=6):
     variance = (first @ values**2 - (first @ values) ** 2) / episodes + (first @ future) ** 2 @ (spread / visits)
     table = table.assign(obs=list(places[table["obs"]]), next_obs=list(places[table["next_obs"]]))
     return table, gamma, first @ values, variance**0.5
+
+
+def _episodes(count, start, step, limit=10_000):
+    """A log of `count` episodes. `step` gives a state's next state, its reward and whether the task ends."""
+    rows = []
+    for episode in range(count):
+        state = start()
+        for t in range(limit):
+            following, reward, over = step(state)
+            rows.append((episode, t, state, reward, following, bool(over), t == limit - 1 and not over))
+            if over:
+                break
+            state = following
+    return pd.DataFrame(rows, columns=["episode", "step", "obs", "reward", "next_obs", "terminated", "truncated"])
+
+
+def _circling(rng, stop, jackpot, limit, gamma):
+    """Smooth motion on a circle. Only the ends are random, or only a rare reward, so every state is worth the same."""
+    turn = np.array([[np.cos(0.1), -np.sin(0.1)], [np.sin(0.1), np.cos(0.1)]])
+
+    def start():
+        return np.array([np.cos(angle := rng.uniform(0, 2 * np.pi)), np.sin(angle)])
+
+    def step(x):
+        return turn @ x, (rng.random() < jackpot) / jackpot, rng.random() < stop
+
+    table = _episodes(150, start, step, limit)
+    return table, gamma, np.full(len(table), 1 / (1 - gamma * (1 - stop)))
+
+
+def _wandering(rng):
+    """A state that wanders about 0, and is its own reward, with much noise."""
+    table = _episodes(
+        100, rng.normal, lambda x: (0.8 * x + 0.6 * rng.normal(), x + 2 * rng.normal(), rng.random() < 0.1)
+    )
+    return table, 0.9, table["obs"].to_numpy() / (1 - 0.9 * 0.9 * 0.8)
+
+
+def _funnel(rng):
+    """Three pages, each of which loses 40% of its visitors. Passing the last one pays 10."""
+
+    def step(page):
+        return (page, 0.0, True) if rng.random() < 0.4 else (page + 1, 10.0 * (page == 2), page == 2)
+
+    table = _episodes(1000, lambda: 0, step)
+    return table, 1.0, 10 * 0.6 ** (3 - table["obs"].to_numpy())
+
+
+def _waiting(rng):
+    """Four levels, each of which pays 1. Passing the first, the state of zeros, takes far longer than the others."""
+    chances, values = [0.1, 0.7, 0.7, 0.7], np.zeros(5)
+    for level, chance in reversed(list(enumerate(chances))):
+        values[level] = chance * (1 + 0.9 * values[level + 1]) / (1 - 0.9 * (1 - chance))
+
+    def step(level):
+        passed = rng.random() < chances[level]
+        return level + passed, 1.0 * passed, passed and level == 3
+
+    table = _episodes(200, lambda: 0, step)
+    return table, 0.9, values[table["obs"]]
+
+
+# Given a generator, each gives a log of a noisy task, its discount, and the true value of each row's state.
+NOISY = {
+    "random ends": lambda rng: _circling(rng, 0.04, 1, 10_000, 0.99),
+    "rare rewards": lambda rng: _circling(rng, 0, 0.04, 30, 0.9),
+    "wandering": _wandering,
+    "funnel": _funnel,
+    "waiting": _waiting,
+}

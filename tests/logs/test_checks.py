@@ -1,52 +1,132 @@
-"""What must hold in every log, and what the user can say where that is not enough."""
+"""Faulty and unclear logs: each is read by what it states, or refused with a command that gives the right reading."""
 
 import logged
 import numpy as np
 import pandas as pd
 import pytest
-from faults import FAULTS, FORMS, LIMIT, TASKS, faulty, in_form, outcome
+from faults import FAULTS, FORMS, LIMIT, faulty, in_form, outcome, settled_by
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from neural_td.config.tasks import TaskConfig
 from neural_td.errors import DataError
 from neural_td.logs import read_log
-from neural_td.logs.names import Unsettled, what_is_said
+from neural_td.logs.said import Unsettled, what_is_said
 from neural_td.logs.splitting import try_log
 
 BARE, WITH_NEXT, WITH_IDS = FORMS[3], FORMS[0], FORMS[5]
-SETTLED_BY = {
-    "late": {"terminated": "next:terminated", "truncated": "next:truncated"},
-    "early": {"terminated": "previous:terminated", "truncated": "previous:truncated"},
-    "inverted": {"terminated": "not:terminated"},
-}
+PADDED = ("goes on", "one goes on", "latched", "stands still", "copied", "zeros")
 
 
-@pytest.mark.parametrize("task", TASKS)
-def test_a_clean_log_loses_nothing_in_any_form(task):
-    table = faulty(task, "none")
-    assert {outcome(table, form) for form in FORMS} == {"right"}
+def commands(table, match, said=None):
+    """What a refusal offers to say, in its order."""
+    with pytest.raises(Unsettled, match=match) as refusal:
+        read_log(table, said)
+    return [(said or {}) | each for each in refusal.value.choices.values()]
 
 
-@pytest.mark.parametrize("fault", [each for each in FAULTS[1:] if each not in SETTLED_BY])
-def test_a_fault_is_repaired_where_the_evidence_is_clear(fault):
-    """benchmarks/log_faults.py has every task and form."""
-    needs_more = fault in ("shuffled", "unmarked limit")
-    for task, forms in [("descent", [WITH_NEXT, WITH_IDS] + [BARE] * (not needs_more)), ("corridor", [FORMS[2]])]:
-        table = faulty(task, fault)
-        assert [outcome(table, form) for form in forms] == ["right"] * len(forms)
+@pytest.mark.parametrize("fault", [*PADDED, "reset in its own row", "reset in the last row"])
+def test_what_a_log_proves_to_be_no_step_is_left_out_unasked(fault):
+    for task, form in [("descent", FORMS[1]), ("lake", FORMS[2]), ("noise", FORMS[4])]:
+        assert outcome(faulty(task, fault, count=30), form) == "right"
 
 
-@pytest.mark.parametrize("form", [WITH_NEXT, BARE])
-@pytest.mark.parametrize("fault", SETTLED_BY)
+@pytest.mark.parametrize("fault", [*PADDED, "unfilled", "windows"])
+def test_a_pattern_only_stops_the_run_and_a_command_settles_it(fault):
+    """benchmarks/log_faults.py has every task, fault and form."""
+    table = faulty("descent", fault, count=30)
+    assert outcome(table, WITH_NEXT) == outcome(table, BARE) == "refused" and settled_by(table, WITH_NEXT)
+
+
+def test_no_fault_is_read_wrongly_where_episode_and_step_are_given():
+    for fault in FAULTS:
+        assert settled_by(faulty("corridor", fault, count=20), WITH_IDS) is not None, fault
+
+
+@pytest.mark.parametrize("form", [WITH_NEXT, BARE, WITH_IDS])
+@pytest.mark.parametrize("fault", ["late", "early", "inverted"])
 def test_a_misplaced_flag_is_refused_with_what_settles_it(fault, form):
-    table = faulty("descent", fault, count=80)[:-1]
-    with pytest.raises(Unsettled, match=f"seems to be .*{fault}.*Found: obs") as refusal:
-        read_log(in_form(table, form))
-    assert next(iter(refusal.value.choices.values())).items() <= SETTLED_BY[fault].items()
-    log = read_log(in_form(table, form), SETTLED_BY[fault])
-    np.testing.assert_array_equal(log.terminated, table["truly_terminated"][log.order])
-    assert log.begins.sum() == 80
+    table = faulty("descent", fault, count=30)
+    moved, *_, as_it_stands = commands(in_form(table, form), f"terminated seems to be .*{fault}")
+    assert outcome(table, form, moved) == "right" and as_it_stands["terminated"] == "this:terminated"
+
+
+def test_rows_that_run_newest_first():
+    table = faulty("descent", "none", count=30)[::-1].reset_index(drop=True)
+    assert outcome(table, WITH_NEXT) == outcome(table, WITH_IDS) == outcome(table, (False, ("step",))) == "right"
+    for form in (BARE, FORMS[4]):
+        assert {"step": "reversed"} in commands(in_form(table, form), "reverse order")
+        assert outcome(table, form, {"step": "reversed"}) == "right"
+
+
+def test_environments_in_turn_without_next_states_or_ids():
+    whole = faulty("endless", "none", count=32)
+    table = whole.iloc[np.arange(len(whole)).reshape(4, -1).T.ravel()].reset_index(drop=True)
+    assert outcome(table, BARE, commands(in_form(table, BARE), "4 rows on")[0]) == "right"
+
+
+@pytest.mark.parametrize("ids", [(), ("episode",), ("episode", "step")])
+def test_next_states_that_contradict_the_steps_are_refused(ids):
+    table, form = faulty("descent", "none", count=30), (True, ids)
+    last = table.groupby("episode")["step"].transform("max")
+    ahead = table.iloc[table.index + np.minimum(2, last - table["step"])].reset_index(drop=True)
+    three_step = table.assign(**ahead[["next_obs", "terminated", "truncated"]])
+    commands(in_form(three_step, form), "3 steps on")
+    before, after, *_ = commands(in_form(table.assign(next_obs=table["obs"]), form), "equals its own next state")
+    assert read_log(in_form(table, form), before).begins.sum() == 30 and after["timing"] == "after"
+    if ids:
+        table.at[40, "next_obs"] = table.at[3, "obs"]
+        assert commands(in_form(table, form), "row 41 is not the state of the following step")[0] == {
+            "next_obs": "none"
+        }
+
+
+def test_ids_and_steps_that_the_flags_and_next_states_contradict():
+    table = faulty("descent", "none", count=30)
+    early_ids = table.assign(episode=table["episode"] + table["terminated"])
+    assert outcome(early_ids, FORMS[1], commands(in_form(early_ids, FORMS[1]), "a row late")[1]) == "right"
+    assert read_log(in_form(table, FORMS[1]).assign(t=LIMIT - table["step"])).begins.tolist() == [True] * 30
+
+
+def test_an_id_that_holds_several_ends_costs_no_row_unasked():
+    table = faulty("descent", "none", count=30).assign(episode=lambda t: t["episode"] // 10)
+    drop, keep = commands(in_form(table, FORMS[1]), "ends for the second time")
+    assert outcome(table, FORMS[1], keep) == "right" and len(read_log(in_form(table, FORMS[1]), drop).starts) == 3
+
+
+def test_a_step_that_counts_the_rows_of_a_rollout_costs_no_row():
+    table = faulty("descent", "none", count=30)
+    for form in (FORMS[2], (True, ("step",))):
+        seen = in_form(table, form).assign(step=table.index % 64)
+        assert read_log(seen).kept.all() and read_log(seen).begins.sum() == 30
+
+
+def test_ids_that_come_back_with_nothing_to_say_why():
+    run = faulty("endless", "none", count=10)[["obs", "reward", "episode"]]
+    table = pd.concat([run, run.assign(reward=1.0)])
+    reused, same, _ = commands(table, "comes back", {"terminated": "last"})
+    assert read_log(table, reused).terminated.sum() == 20 and read_log(table, same).terminated.sum() == 10
+
+
+def test_why_episodes_of_one_length_end_is_never_assumed():
+    table = faulty("endless", "none", count=20)
+    for ids in (["episode"], ["step"], ["next_obs"]):
+        never, last, *_ = commands(table[["obs", "reward", *ids]], f"episodes of {LIMIT} steps may end")
+        assert not read_log(table[["obs", "reward", *ids]], never).terminated.any()
+        assert read_log(table[["obs", "reward", *ids]], last).terminated.tolist() == table["truncated"].tolist()
+    flagged = table[["obs", "reward", "next_obs"]].assign(terminated=table["truncated"])
+    limit, task = commands(flagged, f"terminate after exactly {LIMIT} steps")
+    assert not read_log(flagged, limit).terminated.any() and read_log(flagged, task).terminated.sum() == 20
+    assert read_log(flagged.assign(truncated=False)).terminated.sum() == 20
+    assert not read_log(table[["obs", "reward", "truncated"]]).terminated.any()
+
+
+def test_a_column_that_is_called_last_is_still_a_column():
+    table = (
+        in_form(faulty("descent", "none"), FORMS[1]).rename(columns={"terminated": "last"}).drop(columns="truncated")
+    )
+    said = {"terminated": "last", "truncated": "none"}
+    assert read_log(table, said).terminated.tolist() == table["last"].tolist()
 
 
 def test_a_time_limit_that_nothing_marks_is_refused_but_a_clock_that_wraps_is_not():
@@ -62,7 +142,7 @@ def test_a_time_limit_that_nothing_marks_is_refused_but_a_clock_that_wraps_is_no
 def test_rows_that_may_be_resets_or_first_steps_are_refused_until_the_user_says():
     table = faulty("corridor", "reset in its own row")
     assert outcome(table, WITH_NEXT) == "refused" and outcome(table, WITH_NEXT, {"final": "after:end"}) == "right"
-    assert len(read_log(in_form(table, WITH_NEXT), {"final": "none", "valid": "all"})) == len(table)
+    assert len(read_log(in_form(table, WITH_NEXT), {"final": "none", "start": "any"})) == len(table)
 
 
 def test_a_lone_done_means_what_the_user_says():
@@ -77,16 +157,11 @@ def test_a_lone_done_means_what_the_user_says():
         assert (log.terminated == terminated).all() and log.begins.sum() == 60
 
 
-def test_episode_starts_alone_are_enough_only_at_a_fixed_length():
-    def marked(task):
-        table = faulty(task, "none")
-        return table[["obs", "reward"]].assign(episode_starts=table["step"] == 0)
-
-    log = read_log(marked("endless"))
-    assert set(log.lengths) == {LIMIT - 1} and log.begins.sum() == 60 and "time limit" in log.source.warnings[0]
-    with pytest.raises(Unsettled, match=r"(?s)terminated is missing.*next:episode_starts.*'none'"):
-        read_log(marked("descent"))
-    assert read_log(marked("descent"), {"terminated": "next:episode_starts"}).terminated.sum() == 59
+def test_start_flags_say_where_episodes_end_but_not_why():
+    table = faulty("descent", "none")
+    marked = table[["obs", "reward"]].assign(episode_starts=table["step"] == 0)
+    never, last, *_ = commands(marked, "terminated is missing")
+    assert read_log(marked, never).begins.sum() == read_log(marked, last).terminated.sum() == 60
 
 
 def test_every_role_can_have_any_name_and_masked_rows_may_hold_anything():
@@ -97,7 +172,7 @@ def test_every_role_can_have_any_name_and_masked_rows_may_hold_anything():
     renamed = table[list(roles.values())].set_axis([f"Column {i}" for i in range(len(roles))], axis=1)
     log = read_log(renamed, dict(zip(roles, renamed, strict=True)))
     np.testing.assert_array_equal(log.kept, table["real"])
-    assert log.begins.sum() == 60 and len(log.source.warnings) == 1
+    assert log.begins.sum() == 60 and len(log.warnings) == 1
 
 
 @pytest.mark.parametrize(
@@ -108,6 +183,7 @@ def test_every_role_can_have_any_name_and_masked_rows_may_hold_anything():
         ({"reward": "not:reward"}, "only a flag"),
         ({"next_obs": "next_obs_0,reward"}, "a column for each of obs_0"),
         ({"truncated": "after:N"}, "after:500"),
+        ({"timing": "late"}, "timing=before or timing=after"),
     ],
 )
 def test_what_cannot_be_said(said, message):
@@ -124,11 +200,11 @@ def test_a_task_says_the_same_in_its_config(tmp_path):
 
 
 @pytest.mark.parametrize("form", FORMS[::3])
-def test_a_part_that_begins_within_an_episode_gives_no_start(tmp_path, form):
+def test_the_parts_of_a_folder_go_on_from_each_other(tmp_path, form):
     table = faulty("descent", "none")
     for number, rows in enumerate(np.array_split(table.index, 15)):
         in_form(table.loc[rows], form).to_parquet(tmp_path / f"part-{number}.parquet")
-    log = read_log(tmp_path)
+    log = read_log(tmp_path, {} if form[0] else commands(tmp_path, "may be no starts")[0])
     steps = table["step"][log.order[log.starts[log.begins]]]
     assert len(steps) >= 55 and not steps.any()
 
@@ -138,7 +214,8 @@ def test_a_window_shows_by_its_length_where_any_state_could_be_a_start():
     states = np.dstack([np.cos(angles), np.sin(angles)])
     table = pd.DataFrame({"obs": list(states[:, :-1].reshape(-1, 2)), "next_obs": list(states[:, 1:].reshape(-1, 2))})
     table = table.assign(reward=1, terminated=False, truncated=table.index % 20 == 19, env=table.index // 80)
-    assert read_log(table).begins.all() and read_log(table[table.index % 80 >= 7]).begins.sum() == 30
+    windows = table[table.index % 80 >= 7]
+    assert read_log(table).begins.all() and read_log(windows, commands(windows, "no starts")[0]).begins.sum() == 30
 
 
 def test_a_task_that_clearly_runs_on_through_its_timeouts_loses_no_row():
@@ -152,11 +229,6 @@ def test_a_task_that_clearly_runs_on_through_its_timeouts_loses_no_row():
 def test_episodes_of_one_step_are_not_taken_for_rows_that_go_on():
     states = np.random.default_rng(0).integers(3, size=200)
     assert read_log(pd.DataFrame({"obs": states, "next_obs": 0, "reward": states, "terminated": True})).kept.all()
-
-
-def test_a_few_resets_that_nothing_marks_draw_a_warning():
-    table = faulty("endless", "unmarked limit", count=4)
-    assert "jumps in 3 rows" in " ".join(read_log(in_form(table, BARE)).source.warnings)
 
 
 def test_a_step_that_counts_through_a_shuffled_log_hides_no_start():
@@ -197,11 +269,31 @@ def test_a_flag_that_is_always_set_within_longer_episodes_is_refused():
         read_log(in_form(faulty("noise", "none").assign(terminated=True), WITH_IDS))
 
 
-def test_short_padding_is_left_out_where_other_records_show_it():
+def test_records_that_are_padded_with_a_state_of_the_task():
     table = faulty("lake", "none").assign(env=lambda t: t["episode"]).set_index(["env", "step"])
     padded = table.reindex(pd.MultiIndex.from_product([range(60), range(LIMIT + 6)], names=["env", "place"]))
     seen = padded[["reward", "terminated", "truncated"]].astype(float).assign(obs=padded["obs"].str[0]).fillna(0)
-    assert read_log(seen).begins.sum() == 60
+    assert {"episode": "per:env"} in commands(seen, "only zeros")
+    log = read_log(seen, {"episode": "per:env"})
+    assert log.begins.sum() == 60 and len(log) == np.sum(~table["truncated"])
+
+
+def test_rewards_and_flags_that_are_logged_with_the_state_they_led_to():
+    table = faulty("descent", "reset in its own row", count=30)  # each episode has a row for its final state
+    moved = table[["reward", "terminated", "truncated"]].astype(float).groupby(table["episode"]).shift(fill_value=0)
+    for ids in (["episode"], []):
+        seen = table[["obs", *ids]].assign(**moved)
+        log = read_log(seen, commands(seen, "first reward is 0")[0])
+        assert log.rewards.all() and log.terminated.sum() == table["terminated"].sum() and log.begins.sum() == 30
+
+
+def test_a_column_that_is_named_like_a_mask_is_not_passed_over():
+    table = faulty("descent", "none", count=30)
+    seen = table[["obs", "reward", "next_obs"]].assign(terminals=table["terminated"] | table["truncated"])
+    seen["masks"] = 1.0 - table["terminated"]  # as in OGBench
+    terminates, *_, other = commands(seen, "masks is not used", {"truncated": "none"})
+    assert read_log(seen, terminates).terminated.tolist() == table["terminated"].tolist()
+    assert read_log(seen, other).terminated.sum() == 30
 
 
 def test_columns_may_be_named_by_numbers():

@@ -1,10 +1,12 @@
 """One log as each library stores it, and files that are damaged or too large."""
 
+import json
 import zipfile
 
 import h5py
 import numpy as np
 import pandas as pd
+import pyarrow
 import pytest
 from faults import faulty
 
@@ -45,7 +47,37 @@ def tianshou(path):
     columns = {"obs": HERE, "obs_next": THERE, "rew": REWARDS, "terminated": TERMINATED, "truncated": TRUNCATED}
     columns |= {"done": DONE, "info/env_id": 0 * STEP}
     padded = {f"_meta/{key}": np.insert(x, np.repeat([ENDS[9], len(x)], 3), 0, axis=0) for key, x in columns.items()}
-    return hdf5(path, padded | {"last_index": [ENDS[9] - 1, len(HERE) + 2], "_offset": [0, ENDS[9] + 3]})
+    sizes = {"_offset": [0, ENDS[9] + 3], "_lengths": [ENDS[9], len(HERE) - ENDS[9]]}
+    return hdf5(path, padded | sizes | {"last_index": [ENDS[9] - 1, len(HERE) + 2]})
+
+
+def imitation_arrow(path):
+    """As Hugging Face's `save_to_disk` writes it: a stream of episodes, and a file that lists the streams."""
+    states = np.split(with_finals(HERE, THERE[DONE]), (ENDS + np.arange(30) + 1)[:-1])
+    columns = {"obs": states, "acts": np.split(STEP, ENDS[:-1]), "rews": np.split(REWARDS, ENDS[:-1])}
+    table = pyarrow.table(
+        {key: [x.tolist() for x in each] for key, each in columns.items()} | {"terminal": TERMINATED[DONE]}
+    )
+    with pyarrow.ipc.new_stream(path / "data-00000-of-00001.arrow", table.schema) as stream:
+        stream.write_table(table, 7)
+    (path / "state.json").write_text(json.dumps({"_data_files": [{"filename": "data-00000-of-00001.arrow"}]}))
+    return path
+
+
+def json_steps(path):
+    table = pd.DataFrame({key: each.tolist() for key, each in ARRAYS.items()})
+    lines = [json.dumps(row | {"info": {"x": [None, "a", 1][i % 3]}}) for i, row in enumerate(table.to_dict("records"))]
+    (path := path / "log.jsonl").write_text("\ufeff" + "\r\n\r\n".join(lines))
+    return path
+
+
+def json_batches(path):
+    """As RLlib wrote them: a batch need not end with its episode."""
+    columns = {"eps_id": EPISODE, "t": STEP, "obs": HERE, "new_obs": THERE, "rewards": REWARDS}
+    columns |= {"terminateds": TERMINATED, "truncateds": TRUNCATED}
+    batches = [{key: each[i : i + 50].tolist() for key, each in columns.items()} for i in range(0, len(HERE), 50)]
+    (path := path / "output.json").write_text("\n".join(json.dumps({"type": "SampleBatch"} | x) for x in batches))
+    return path
 
 
 def d3rlpy_1(path):
@@ -101,7 +133,22 @@ def reagent(path):
     return path
 
 
-@pytest.mark.parametrize("write", [imitation, tianshou, d3rlpy_1, d3rlpy_2, torchrl, rlds, lerobot, reagent])
+@pytest.mark.parametrize(
+    "write",
+    [
+        imitation,
+        imitation_arrow,
+        json_steps,
+        json_batches,
+        tianshou,
+        d3rlpy_1,
+        d3rlpy_2,
+        torchrl,
+        rlds,
+        lerobot,
+        reagent,
+    ],
+)
 def test_each_library_s_layout_gives_the_same_transitions(tmp_path, write):
     log = read_log(write(tmp_path))
     rows = ~TRUNCATED | (write not in (d3rlpy_1, d3rlpy_2, lerobot))  # those store no final state
@@ -109,7 +156,66 @@ def test_each_library_s_layout_gives_the_same_transitions(tmp_path, write):
     wanted = np.c_[HERE, REWARDS, THERE * ~TERMINATED[:, None], TERMINATED][rows]
     np.testing.assert_array_equal(np.unique(found, axis=0), np.unique(wanted, axis=0))
     assert log.begins.all() and sorted(log.lengths) == sorted(np.bincount(EPISODE[rows]))
-    assert [each for each in log.source.warnings if not each.startswith("Left out")] == []
+    assert [each for each in log.warnings if not each.startswith("Left out")] == []
+
+
+def test_a_tianshou_buffer_that_has_wrapped_around(tmp_path):
+    columns = {"obs": HERE, "obs_next": THERE, "rew": REWARDS, "terminated": TERMINATED, "truncated": TRUNCATED}
+    ring = {f"_meta/{key}": np.roll(each[3:], 100, axis=0) for key, each in (columns | {"done": DONE}).items()}
+    with h5py.File(path := hdf5(tmp_path, ring | {"last_index": [99]}), "a") as file:
+        file.attrs["_size"] = len(HERE) - 3
+    log = read_log(path)
+    np.testing.assert_array_equal(log.states, HERE[3:])
+    assert log.begins.tolist() == [False] + [True] * 29
+
+
+def test_scope_rl_s_trajectories_go_on_to_the_step_limit(tmp_path):
+    rng, lengths = np.random.default_rng(0), np.arange(30) % 10 + 3
+    steps = np.tile(np.arange(1, 11), 30)
+    done = (steps == np.repeat(lengths, 10)) | (steps == 10) | (steps > np.repeat(lengths, 10) + 1)  # it may flicker
+    arrays = {"state": rng.normal(size=(300, 2)), "reward": np.ones(300), "done": 1.0 * done, "terminal": steps == 10}
+    with pytest.raises(DataError, match="terminal is set exactly every 10 rows") as refusal:
+        read_log(npz(tmp_path, arrays))
+    asked = read_log(npz(tmp_path, arrays), next(iter(refusal.value.choices.values())))
+    known = read_log(npz(tmp_path, arrays | {"step_per_trajectory": 10, "state_keys": None}))
+    for log in (asked, known):
+        assert log.lengths.tolist() == np.minimum(lengths, 9).tolist() and log.begins.all()
+        assert log.terminated[log.ends - 1].tolist() == (lengths < 10).tolist()
+
+
+def test_lerobot_s_gym_manipulator_may_have_stored_the_state_after_the_step():
+    columns = {"observation.state": list(THERE), "episode_index": EPISODE, "frame_index": STEP, "next.reward": REWARDS}
+    table = pd.DataFrame(columns | {"next.done": DONE})
+    with pytest.raises(DataError, match=r"(?s)before version 0\.6.*'terminated': 'next.done', 'timing': 'after'"):
+        read_log(table)
+    log = read_log(table, {"terminated": "next.done", "timing": "after"})
+    np.testing.assert_array_equal(
+        np.c_[log.states, log.rewards, log.next_states], np.c_[HERE, REWARDS, THERE][STEP > 0]
+    )
+    np.testing.assert_array_equal(log.openings, REWARDS[STEP == 0])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('{"obs": 1, "reward": 1, "terminated": 0}\n{"obs": 1, "rew', "line 2 is not whole JSON"),
+        ('[{"obs": 1}]', "line 1 holds no JSON object"),
+        ('{"obs": [1, 2, 3, 4], "reward": [1, 1], "terminated": 0}', "2 rewards, but 4 entries in obs"),
+        ('{"obs": 1, "reward": 1, "terminated": 0}\n\n{"obs": 1, "terminated": 0}', "line 3, column reward is empty"),
+        ("", "no rows"),
+    ],
+)
+def test_json_lines_that_are_no_log(tmp_path, text, message):
+    (tmp_path / "log.jsonl").write_text(text)
+    with pytest.raises(DataError, match=message):
+        read_log(tmp_path / "log.jsonl")
+
+
+def test_an_arrow_folder_that_is_cut_off(tmp_path):
+    file = imitation_arrow(tmp_path) / "data-00000-of-00001.arrow"
+    file.write_bytes(file.read_bytes()[:-900])
+    with pytest.raises(DataError, match="not a whole Arrow dataset"):
+        read_log(tmp_path)
 
 
 def test_rlds_s_names_with_rewards_in_final_rows_are_refused_until_the_user_says():

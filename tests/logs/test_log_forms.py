@@ -37,7 +37,7 @@ def assert_holds(log, rows=slice(None), warned=None):
     np.testing.assert_allclose(found, np.c_[HERE, TABLE["reward"], THERE][rows], atol=1e-8)
     np.testing.assert_array_equal(log.ends, np.cumsum(np.bincount(EPISODE[rows])))
     assert not log.terminated.any()
-    assert [warned in each for each in log.source.warnings] == [True] if warned else log.source.warnings == []
+    assert [warned in each for each in log.warnings] == [True] if warned else log.warnings == []
 
 
 def by_env(array):
@@ -142,7 +142,7 @@ def test_a_next_state_from_after_the_reset_is_left_out(table):
     log = read_log(table)
     assert set(table.index[~log.kept]) == set(TABLE.index[CUT]) and set(np.diff(log.ends)) == {29}
     np.testing.assert_allclose(log.next_states[:, 0], 0.2 + 0.8 * log.states[:, 0])
-    assert log.source.warnings and all(each.startswith("Left out") for each in log.source.warnings)
+    assert log.warnings and all(each.startswith("Left out") for each in log.warnings)
 
 
 def test_so_it_is_in_shuffled_rows():
@@ -171,7 +171,7 @@ def test_gymnasiums_vector_environments(env_id, mode):
     log = read_log(table)
     assert log.ordered and table["crosses"].any()
     np.testing.assert_array_equal(~log.kept, table["crosses"])
-    assert f"Left out {table['crosses'].sum()} of 1,200 rows" in log.source.warnings[0]
+    assert f"Left out {table['crosses'].sum()} of 1,200 rows" in log.warnings[0]
     np.testing.assert_array_equal(log.post_terminal[3:], table["terminated"][:-3] & (mode == "NextStep"))
 
 
@@ -186,7 +186,7 @@ def test_a_clean_log_of_few_states_loses_no_row_to_coincidence(env_id):
             rows.append((state, reward, following, *flags))
             state, over = following, any(flags)
     log = read_log(pd.DataFrame(rows, columns=["obs", "reward", "next_obs", "terminated", "truncated"]))
-    assert log.kept.all() and not log.source.warnings
+    assert log.kept.all() and not log.warnings
 
 
 @pytest.mark.parametrize("nothing", [None, "NA", "-", "end"])
@@ -195,24 +195,20 @@ def test_a_terminal_row_needs_no_next_state(tmp_path, nothing):
     table.assign(next_obs_0=table["next_obs_0"].astype(object).mask(table["terminated"], nothing)).to_csv("log.csv")
     log = read_log(tmp_path / "log.csv")
     np.testing.assert_array_equal(log.returns(1), read_log(table).returns(1))
-    assert log.kept.all() and not log.source.warnings
+    assert log.kept.all() and not log.warnings
 
 
 @pytest.mark.parametrize(
-    ("table", "warning"),
+    ("table", "message"),
     [
-        (TABLE.assign(terminated=CUT).drop(columns="truncated"), "terminated after exactly 30 steps"),
-        (
-            SHIFTED[TABLE.index % 30 >= EPISODE % 7][:-1]
-            .assign(truncated=False)
-            .pipe(lambda t: t[["obs_0", "reward", "terminated"]]),
-            "no end is marked",
-        ),
-        (TABLE.drop(columns=["next_obs_0", "next_obs_1"]).sample(frac=1, random_state=0), "shuffled or interleaved"),
+        (SHIFTED[TABLE.index % 30 >= EPISODE % 7][["obs_0", "reward", "terminated"]], "no end is marked"),
+        (TABLE.drop(columns=["next_obs_0", "next_obs_1"]).sample(frac=1, random_state=0), "as if they were shuffled"),
+        (TABLE.drop(index=range(7, 600, 41)), "chain of states breaks"),
     ],
 )
-def test_what_cannot_be_known_is_warned_of(table, warning):
-    assert any(warning in each for each in read_log(table).source.warnings)
+def test_what_the_log_does_not_state_is_asked(table, message):
+    with pytest.raises(DataError, match=message):
+        read_log(table)
 
 
 def without_next(table):
@@ -231,19 +227,8 @@ def test_next_states_are_not_taken_from_rows_that_are_not_the_next_steps():
     assert np.flatnonzero(~log.kept).tolist() == [gap - 1] and log.begins.sum() == 40
 
 
-@pytest.mark.parametrize(
-    ("table", "warning"),
-    [
-        (without_next(TABLE).assign(reward=np.tile(np.arange(30), 20)), "say --column reward=next:reward"),
-        (NAMED.rename(columns={"next_height": "next_hieght"}), "at this step: next_hieght"),
-        (TABLE.assign(masks=1.0 - (HERE[:, 0] > 0.8)), "masks is ignored.*terminated=not:masks.*valid=masks"),
-        (TABLE.assign(**{"it's over": HERE[:, 0] > 0.8}), """looks like an end flag.*'terminated=it'"'"'s over'"""),
-        (TABLE.assign(policy=EPISODE % 3), "3 policies of column policy are pooled.*--by policy"),
-        (TABLE.assign(action_prob=0.5), "action_prob are not used: the value is the logging policy's"),
-    ],
-)
-def test_misplaced_rewards_and_ignored_columns_are_warned_of(table, warning):
-    assert re.search(warning, " ".join(read_log(table).source.warnings))
+def test_action_probabilities_are_said_to_be_unused():
+    assert_holds(read_log(TABLE.assign(action_prob=0.5)), warned="action_prob are not used")
 
 
 def test_a_column_that_adds_nothing_draws_no_warning():

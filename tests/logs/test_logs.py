@@ -1,5 +1,6 @@
 """Logged transitions as people save them."""
 
+import json
 import warnings
 
 import gymnasium
@@ -56,6 +57,11 @@ SAVED = {
     "NumPy's header": "# made by me\n# " + CLEAN,
     "a note of two lines": TABLE.assign(note="one\ntwo").to_csv(index=False),
     "a comment": "# made by me\n" + CLEAN,
+    "comments with many commas": "#run 3\n# a, b, c, d, e, f, g, h, i, j\n" + CLEAN,
+    "a title with many commas": "Run of March, by A, with B, C, D, E, F, G, H, and I\n" + CLEAN,
+    "a title": "Trial of March,,,,,,\n,,,,,,\n" + CLEAN,
+    "a title over semicolons": 'Trial, March\n"Exported by; me";2024\n'
+    + TABLE.to_csv(index=False, sep=";", decimal=","),
     "done with truncated": TABLE.rename(columns={"terminated": "done"}).assign(truncated=0).to_csv(index=False),
 }
 
@@ -164,6 +170,9 @@ def test_minari_episodes_of_3_and_2_steps_give_5_transitions(tmp_path, monkeypat
     log = read_log(tmp_path / "mine/count-v0")
     assert (log.states.argmax(1).tolist(), log.next_states.argmax(1).tolist()) == ([0, 1, 2, 0, 1], [1, 2, 3, 1, 2])
     np.testing.assert_array_equal(log.returns(0.5), [1.75, 1.5, 1, np.nan, np.nan])
+    described = tmp_path / "mine/count-v0/data/metadata.json"
+    described.write_text(json.dumps(json.loads(described.read_text()) | {"minari_version": "99.0.0"}))
+    assert len(read_log(tmp_path / "mine/count-v0")) == 5
     for name in ("main_data.hdf5", "metadata.json"):
         (tmp_path / "mine/count-v0/data" / name).unlink()
         with pytest.raises(DataError, match="whole Minari dataset"):

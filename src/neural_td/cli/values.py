@@ -11,7 +11,8 @@ from neural_td.errors import DataError
 
 _COLUMN = (
     "What a column means, as in reward=pay, terminated=not:alive or terminated=none. The roles are obs, next_obs, "
-    "reward, terminated, truncated, done, start, final, valid, episode, env and step. It may be repeated."
+    "reward, terminated, truncated, done, start, final, valid, episode, env, step, context, ignore, after_end and "
+    "timing. It may be repeated."
 )
 
 
@@ -25,7 +26,7 @@ def _roles(options: list[str]) -> dict[str, str]:
 def evaluate(
     files: Annotated[
         list[Path],
-        Argument(help="A log: CSV, Parquet, NPZ or HDF5, or a folder of Parquet or Minari data. Several are compared."),
+        Argument(help="A log: CSV, JSON lines, Parquet, NPZ or HDF5, or a dataset's folder. Several are compared."),
     ],
     gamma: Annotated[float, Option(help="The discount.")],
     out: Annotated[Path, Option(help="The folder for values.csv, model.npz, summary.json and report.html.")],
@@ -39,7 +40,7 @@ def evaluate(
     from neural_td.evaluation import procedure
     from neural_td.evaluation.inputs import MOST_POLICIES
     from neural_td.evaluation.outputs import FILES, check_folder, comparison_files
-    from neural_td.logs.names import Unsettled, options
+    from neural_td.logs.said import Unsettled, options
 
     columns, logs = _roles(column or []), {str(each): each for each in files}
     several = len(files) > 1 or by or "policy" in columns

@@ -62,11 +62,11 @@ def _stack(data: KFoldData, values: Floats, rounds: int) -> tuple[Floats, Floats
     return _weights(data, values, errors, folds >= 0, rounds), np.sum(values * without[data.fold], axis=1)
 
 
-def _neighbours(data: KFoldData, directions: Floats, values: Floats, rows: Flags) -> Neighbours:
+def _neighbours(data: KFoldData, directions: Floats, values: Floats, rows: Flags) -> Neighbours | None:
     """A nearest-neighbour regressor on some rows, with two targets: the return, and the return minus `values`."""
     some = np.flatnonzero(rows)[:_MAX_STATES]
     returns = data.steps().targets(values)[some]
-    return Neighbours.of(directions, data.inputs[some], np.c_[returns, returns - values[some]])
+    return Neighbours.of(directions, data.inputs[some], np.c_[returns, returns - values[some]], data.group[some])
 
 
 def _model(data: KFoldData, parts: list[tuple[Candidate, float]], neighbours: Neighbours | None) -> ValueModel:
@@ -81,8 +81,8 @@ def _model(data: KFoldData, parts: list[tuple[Candidate, float]], neighbours: Ne
         so_far = waves[key].weights if (key := id(own.frequencies)) in waves else 0
         waves[key] = FourierFeatures(own.frequencies, so_far + weight * own.weights)
     scales = (data.scaler, data.scaler.largest, data.level, data.spread, data.gamma, data.bounds)
-    source = data.log.source
-    return ValueModel(networks, *scales, list(waves.values()), neighbours, source.features, Region.of(source.states))
+    region = Region.of(data.log.states, np.repeat(data.all_groups, np.diff(data.all_segments).ravel()))
+    return ValueModel(networks, *scales, list(waves.values()), neighbours, data.log.source.features, region)
 
 
 def blend(data: KFoldData, candidates: list[Candidate], transform: Floats, pmap: Callable) -> Blend:
@@ -98,16 +98,19 @@ def blend(data: KFoldData, candidates: list[Candidate], transform: Floats, pmap:
         directions, folds = principal_directions(data.inputs, transform), data.row_fold
 
         def near(fold: int) -> Floats:
-            return _neighbours(data, directions, by_fold[fold], folds != fold).means(data.inputs[data.fold == fold])
+            fitted, held_out = _neighbours(data, directions, by_fold[fold], folds != fold), data.fold == fold
+            if fitted is None:  # the candidates' values, and no correction
+                return np.c_[values[held_out], np.zeros(held_out.sum())]
+            return fitted.means(data.inputs[held_out])
 
         means = np.empty((len(POWERS), len(values), 2))
         for fold, found in enumerate(pmap(near, range(FOLDS))):
             means[:, data.fold == fold] = found
         columns = np.c_[values, means[..., 0].T, (data.out_of_fold(by_fold) + means[..., 1]).T]
         mix, corrected = _stack(data, columns, 0)  # n-step targets would penalise the neighbours' jumps
-        if data.score(corrected) < (1 - _MIN_GAIN) * data.score(values):
+        helps = data.score(corrected) < (1 - _MIN_GAIN) * data.score(values)
+        if helps and (every := _neighbours(data, directions, by_fold.mean(axis=0), folds >= 0)):
             on_returns, on_errors = mix[1:].reshape(2, -1)
-            every = _neighbours(data, directions, by_fold.mean(axis=0), folds >= 0)
             neighbours = replace(every, targets=every.targets @ np.array([on_returns, on_errors]))
             own, values = 1 - on_returns.sum(), corrected
     share = mix[0] if neighbours else 1.0

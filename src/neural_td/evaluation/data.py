@@ -3,7 +3,8 @@
 Each candidate is fitted five times, and scored on the fold that the fit did not see.
 """
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import NamedTuple
 
@@ -53,7 +54,8 @@ def _scaler(states: Floats) -> InputScaler:
     """
     low, high = states.min(axis=0), states.max(axis=0)
     two_valued = ((states == low) | (states == high)).all(axis=0)
-    return InputScaler.fit(states, np.where(two_valued, (high - low) / 2, states.std(axis=0)))
+    scaler = InputScaler.fit(states, np.where(two_valued, (high - low) / 2, states.std(axis=0)))
+    return replace(scaler, largest=math.ceil(8 * scaler.largest) / 8)  # or it could give the remotest state away
 
 
 @dataclass(eq=False)
@@ -65,7 +67,9 @@ class KFoldData:
     Attributes:
         rows: The indices of these rows in the log.
         segment: The index of each row's segment.
+        group: The same, but with one number for segments that are copies of each other. They share a fold.
         all_segments: The [start, stop) rows of the whole log's segments, used or not.
+        all_groups: The group of each of those.
         points: The rows' states, and then the next state of each segment's last row.
         inputs: The standardised points, each followed by a 1.
         fold: The fold of each point.
@@ -82,10 +86,13 @@ class KFoldData:
             raise DataError(f"{len(log)} rows are too few to learn from; at least {FEWEST_ROWS} are needed")
         most = min(len(log), MOST_ROWS, _MOST_ENTRIES // log.states.shape[1])
         self.all_segments = _segments(log, most // MIN_SEGMENTS)
-        segments = first_rows(generator(self.seed, Stream.LOG_SPLIT).permutation(self.all_segments), most)
+        shuffled = generator(self.seed, Stream.LOG_SPLIT).permutation(len(self.all_segments))
+        groups = log.copy_groups(self.all_segments[shuffled])
+        segments, self.all_groups = first_rows(self.all_segments[shuffled], most), groups[np.argsort(shuffled)]
         self.rows, lengths = rows_of(segments), segments[:, 1] - segments[:, 0]
         self.segment = np.repeat(np.arange(len(segments)), lengths)
-        self.row_fold, self.fold = self.segment % FOLDS, np.r_[self.segment, np.arange(len(segments))] % FOLDS
+        self.group = groups[self.segment]
+        self.row_fold, self.fold = self.group % FOLDS, np.r_[self.group, groups[: len(segments)]] % FOLDS
         self._steps_left = segments[self.segment, 1] - self.rows
         self.points = np.r_[log.states[self.rows], log.next_states[segments[:, 1] - 1]].astype(np.float64)
         ended = np.flatnonzero(log.terminated[segments[:, 1] - 1])

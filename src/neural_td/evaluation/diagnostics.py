@@ -77,7 +77,7 @@ def _reward_warnings(log: Log, start: StartValue) -> Iterator[str]:
 
 def warnings_about(data: KFoldData, start: StartValue | None, accuracy: Accuracy) -> Iterator[str]:
     """Yield a message for each reason to distrust the policy's value or the stated error."""
-    log, episodes = data.log, int(data.log.begins.sum())
+    log, episodes = data.log, data.log.episode_count
     if start is None:
         remedy = "give the episode and the step, or keep each episode's rows in order"
         if log.ordered:

@@ -128,7 +128,7 @@ class ValueModel:
         return far[0] if single else far
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the model as one .npz file of plain arrays, without pickle. It holds some of the log's states.
+        """Write the model as one .npz file of plain arrays, without pickle. It holds none of the log's states.
 
         Args:
             path: The file to write. One that exists is replaced.

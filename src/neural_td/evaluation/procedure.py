@@ -18,12 +18,13 @@ from neural_td.evaluation.candidate import LSTD, NETWORK
 from neural_td.evaluation.comparison import PolicyComparison
 from neural_td.evaluation.data import KFoldData
 from neural_td.evaluation.diagnostics import warnings_about
-from neural_td.evaluation.inputs import Given, NamedLog, read_logs
+from neural_td.evaluation.inputs import MOST_POLICIES, Given, NamedLog, read_logs
+from neural_td.evaluation.pooling import check_pooling
 from neural_td.evaluation.result import Evaluation
 from neural_td.evaluation.search import learn
 from neural_td.evaluation.start_value import start_value
 from neural_td.logs import naming
-from neural_td.logs.names import what_is_said
+from neural_td.logs.said import what_is_said
 
 
 def _error_table(data: KFoldData, blend: Blend, returns: Floats) -> pd.DataFrame:
@@ -33,7 +34,7 @@ def _error_table(data: KFoldData, blend: Blend, returns: Floats) -> pd.DataFrame
     """
     lstd = min((each.values for each in blend.candidates if each.kind == LSTD), key=data.score)
     known, rows = np.isfinite(returns), {}
-    episodes = np.unique(data.segment[known], return_inverse=True)[1]
+    episodes = np.unique(data.group[known], return_inverse=True)[1]
     sizes = np.bincount(episodes)
     for name, values in {NETWORK: blend.values, LSTD: data.clipped(lstd), "constant": 0 * lstd}.items():
         error, low, high = np.nan, np.nan, np.nan
@@ -52,6 +53,8 @@ def _out_of_fold_values(data: KFoldData, blend: Blend, by_model: Floats) -> tupl
     The final model serves for rows that were not learned from. `by_model` has its values, in the order of the input.
     """
     log, values = data.log, by_model[data.log.order]
+    if log.openings is not None:  # the input has each row's next state
+        values = blend.model.values_of(log.states)
     next_values, lasts = np.roll(values, -1), log.ends - 1
     cut_off = lasts[~log.terminated[lasts]]
     next_values[cut_off] = blend.model.values_of(log.next_states[cut_off])
@@ -69,12 +72,13 @@ def _prepared(each: NamedLog, gamma: float, seed: int, progress: bool) -> KFoldD
     """Show what was read of a log, and split it into folds, which raises a `DataError` if it is unfit to learn from."""
     if progress:
         print(f"{each.label}: " * bool(each.label) + each.log.source.columns, file=sys.stderr)
-    _warn(each.log.source.warnings, each.label)
-    with naming(each.label or None):
+    _warn(each.log.warnings, each.label)
+    with naming(each.label or each.data):
         if each.label and not each.log.begins.any():
             raise DataError(
                 "its start states are unknown, so it has no value to compare. Give the episode and the step."
             )
+        check_pooling(each.log, gamma, 0 if each.label else MOST_POLICIES)
         return KFoldData(each.log, gamma, seed)
 
 
@@ -82,7 +86,7 @@ def _evaluated(each: NamedLog, folded: KFoldData, progress: bool) -> Evaluation:
     log = each.log
     blend, transform = learn(folded, progress)
     values = np.where(log.post_terminal, 0.0, blend.model.values_of(log.source.states))
-    values[~log.source.arrays.get("valid", log.kept | True)] = np.nan
+    values[~log.valid] = np.nan
     start = start_value(folded, transform, *_out_of_fold_values(folded, blend, values)) if log.begins.any() else None
     accuracy, returns = estimate_accuracy(folded, blend, transform), log.returns(folded.gamma)
     _warn(messages := list(warnings_about(folded, start, accuracy)), each.label)

@@ -5,49 +5,71 @@ from typing import Self
 
 import numpy as np
 
-from neural_td.core.arrays import Flags, Floats
+from neural_td.core.arrays import Flags, Floats, Indices
 from neural_td.core.lstd import batches
+from neural_td.evaluation.mixing import distinct_states, partners
 
 _LANDMARKS, _PROBES = 1000, 20_000
 # A state may pass the logged range of a feature by this share of it, and be this many times as far from the
 # landmarks as the remotest logged states are.
 _BEYOND, _FARTHER = 0.25, 1.5
+# Ranges and landmarks are rounded to about this share of each feature's range.
+_GRID = 1 / 64
 
 
-def _distances(states: Floats, landmarks: Floats) -> Floats:
-    """The distance from each state to its nearest landmark."""
-    lengths = np.sum(landmarks**2, axis=1)
-    nearest = [np.min(lengths - 2 * x @ landmarks.T, axis=1) + np.sum(x**2, axis=1) for x in batches(states)]
-    return np.sqrt(np.maximum(np.concatenate(nearest), 0))
+def _rounded_range(states: Floats) -> tuple[Floats, Floats]:
+    """Each feature's range, widened to round numbers so that neither end is a logged value."""
+    low, high = np.array([states.min(axis=0), states.max(axis=0)], np.float64)
+    varies = high > low
+    unit = 2 ** np.floor(np.log2(_GRID * np.where(varies, high - low, 1)))
+    wider = (np.ceil(low / unit) - 1) * unit, (np.floor(high / unit) + 1) * unit
+    return np.where(varies, wider[0], low), np.where(varies, wider[1], high)
 
 
 @dataclass(frozen=True, eq=False)
 class Region:
     """The part of the state space that a log covers. The fields' names are part of `model.npz`.
 
-    `low` and `high` are each feature's range. `landmarks` are logged states, with those ranges scaled to 1, and show
-    the holes within them. `reach` is the largest distance from a sampled state to its nearest landmark.
+    `low` and `high` are each feature's range. `landmarks` are rounded means of three logged states, with those ranges
+    scaled to 1, and show the holes within them. `reach` is how far the logged states lie from each, or in a file before
+    format version 4 from all.
     """
 
     low: Floats
     high: Floats
     landmarks: Floats
-    reach: float
+    reach: Floats
 
     @classmethod
-    def of(cls, states: Floats) -> Self:
-        """Fit to logged states, choosing the landmarks by farthest-point sampling."""
-        low, high = np.array([states.min(axis=0), states.max(axis=0)], np.float64)
-        probes = (states[:: 1 + len(states) // _PROBES] - low) / np.where(high > low, high - low, 1)
-        gaps, chosen, lengths = np.full(len(probes), np.inf), list[int](), np.sum(probes**2, axis=1)
-        while len(chosen) < min(_LANDMARKS, 20_000 // states.shape[1]) and gaps.max() > 1e-12:
+    def of(cls, states: Floats, episodes: Indices) -> Self:
+        """Fit to logged states and their episodes, spreading the landmarks by farthest-point sampling."""
+        (low, high), some = _rounded_range(states), slice(None, None, 1 + len(states) // _PROBES)
+        probes, _, episodes = distinct_states(
+            (states[some] - low) / np.where(high > low, high - low, 1), episodes[some]
+        )
+        gaps, lengths = np.full(len(probes), np.inf), np.sum(probes**2, axis=1)
+        chosen, groups = list[int](), list[Indices]()
+        while len(chosen) < min(_LANDMARKS, 20_000 // states.shape[1]) and gaps.max() > (2 * _GRID) ** 2:
             chosen.append(row := int(gaps.argmax()))
-            gaps = np.minimum(gaps, lengths - 2 * probes @ probes[row] + lengths[row])
-        return cls(low, high, probes[chosen], float(np.sqrt(max(gaps.max(), 0))))
+            squares = lengths - 2 * probes @ probes[row] + lengths[row]
+            gaps = np.minimum(gaps, squares)
+            groups += list(partners(np.argsort(squares)[None], episodes))
+        # Plain means, since unequal weights would spell out the features that are 0 or 1. A log with fewer than three
+        # states or episodes has no partners, and the middle of the ranges serves for all.
+        landmarks = probes[np.array(groups)].mean(axis=1) if groups else np.full((len(chosen), len(low)), 0.5)
+        landmarks = np.where(high > low, (np.floor(landmarks / _GRID) + 0.5) * _GRID, 0)
+        moved = np.linalg.norm(landmarks - probes[chosen], axis=1)
+        reach = np.sqrt(max(gaps.max(), 0)) + np.maximum(moved - _BEYOND, 0)
+        return cls(low, high, landmarks, np.ceil(reach / _GRID) * _GRID)
 
     def outside(self, states: Floats) -> Flags:
         """Flag the states that are well outside a feature's range, or far from every landmark."""
         span = np.where(self.high > self.low, self.high - self.low, 1)
         margin = np.where(self.high > self.low, _BEYOND * span, 1e-6 * (1 + np.abs(self.low)))
         beyond = ((states < self.low - margin) | (states > self.high + margin)).any(axis=1)
-        return beyond | (_distances((states - self.low) / span, self.landmarks) > _FARTHER * self.reach + _BEYOND)
+        allowed = (_FARTHER * self.reach + _BEYOND) ** 2 - np.sum(self.landmarks**2, axis=1)
+        far = [
+            (np.sum(x**2, axis=1, keepdims=True) - 2 * x @ self.landmarks.T > allowed).all(axis=1)
+            for x in batches((states - self.low) / span)
+        ]
+        return beyond | np.concatenate(far)

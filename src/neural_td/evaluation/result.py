@@ -57,7 +57,7 @@ class Evaluation:
     @property
     def warnings(self) -> list[str]:
         """The messages of all warnings about the log and about the estimates."""
-        return [*self.details["log"].source.warnings, *self.details["warnings"]]
+        return [*self.details["log"].warnings, *self.details["warnings"]]
 
     @cached_property
     def numbers(self) -> dict[str, Any]:
@@ -67,12 +67,11 @@ class Evaluation:
         """
         log, start, accuracy = (self.details[key] for key in ("log", "start", "accuracy"))
         found = dict(zip(("start_value", "ci_low", "ci_high"), start.interval if start else [np.nan] * 3, strict=True))
-        sums = np.add.reduceat(log.rewards, log.starts)[log.begins]
         found["mean_logged_return"] = start.logged if start and start.unlogged <= _NEARLY_COMPLETE else np.nan
-        found["mean_undiscounted_return"] = sums.mean() if start else np.nan
+        found["mean_undiscounted_return"] = log.totals.mean() if start else np.nan
         found |= {f"value_{name}": getattr(accuracy, name) for name in ("error", "error_at_most", "spread")}
         plain = {key: float(value) if np.isfinite(value) else None for key, value in found.items()}
-        counts = {"gamma": self.model.gamma, "rows": len(log), "episodes": len(sums) if start else None}
+        counts = {"gamma": self.model.gamma, "rows": len(log), "episodes": log.episode_count if start else None}
         counts["clipped"] = bool(start and start.clipped)
         return dict(format_version=FORMAT_VERSION, **plain, **counts, noisy=accuracy.noisy, warnings=self.warnings)
 

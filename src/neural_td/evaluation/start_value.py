@@ -88,21 +88,27 @@ def start_value(data: KFoldData, transform: Floats, values: Floats, next_values:
     log, starts = data.log, data.log.starts[data.log.begins]
     discounts = data.gamma * ~log.terminated
     td_errors, lasts = log.rewards + discounts * next_values - values, log.ends - 1
-    by_time = data.gamma ** (np.arange(len(log)) - np.repeat(log.starts, log.lengths)) / len(starts)
+    count, at_starts, start_weight, opening_reward = log.episode_count, values[starts], 1 / log.episode_count, 0.0
+    if log.openings is not None:  # each episode's first row here is its second step, and some have none
+        at_starts = log.openings + data.gamma * np.pad(at_starts, (0, count - len(starts)))
+        start_weight, opening_reward = data.gamma / count, log.openings.mean()
+    by_time = start_weight * data.gamma ** (np.arange(len(log)) - np.repeat(log.starts, log.lengths))
     by_time *= np.repeat(log.begins, log.lengths)
     unlogged = (by_time * discounts)[lasts]
     cut_off = np.where(log.terminated[lasts, None], log.states[lasts], log.next_states[lasts])
-    origins = [(log.states[starts], np.full(len(starts), 1 / len(starts))), (cut_off, unlogged)]
+    origins = [(log.states[starts], np.full(len(starts), start_weight)), (cut_off, unlogged)]
     by_state, afterwards = _occupancies(data, transform, origins).T
 
     def corrected(weights: Floats) -> _Estimate:
         """The model's mean value of the start states, plus the weighted sum of its TD errors."""
-        correction, first = weights @ td_errors, values[starts].mean()
+        correction, first = weights @ td_errors, at_starts.mean()
         terms = weights * (td_errors - (1 - discounts) * correction)
-        terms[starts] += (values[starts] - first) / len(starts)
+        of_starts = (at_starts - first) / count
+        terms[starts] += of_starts[: len(starts)]
+        by_group = np.bincount(data.all_groups, np.add.reduceat(terms, data.all_segments[:, 0]))  # copies are one term
         # With few episodes one segment may hold nearly all the weight. Then each row counts as a term of its own.
         by_rows = float(np.sum((weights * td_errors) ** 2)) if len(starts) < MIN_SEGMENTS else 0.0
-        return _Estimate(float(first + correction), np.add.reduceat(terms, data.all_segments[:, 0]), by_rows)
+        return _Estimate(float(first + correction), np.r_[by_group, of_starts[len(starts) :]], by_rows)
 
     by_gamma, by_visits = corrected(by_time + afterwards), corrected(by_state)
     gap = _Estimate(by_gamma.value - by_visits.value, by_gamma.terms - by_visits.terms)
@@ -111,5 +117,5 @@ def start_value(data: KFoldData, transform: Floats, values: Floats, next_values:
     chosen = by_visits if use_states else by_gamma
     # Past the time limits nothing checks the weights, so what they changed there counts as one more standard error.
     error = float(np.hypot(chosen.half_width, 2 * afterwards @ td_errors) / t_quantile(chosen.units))
-    logged = float(by_time @ log.rewards)
+    logged = float(opening_reward + by_time @ log.rewards)
     return StartValue(chosen.value, error, chosen.units, data.bounds, logged, bool(use_states), float(unlogged.sum()))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
@@ -9,12 +10,13 @@ import pandas as pd
 
 from neural_td.core.transitions import Transitions, is_off_policy
 from neural_td.errors import DataError
-from neural_td.logs import arrays, tables
+from neural_td.logs import arrays, records, tables
 from neural_td.logs.containers import open_arrays
 from neural_td.logs.log import Log
-from neural_td.logs.names import Layout, Said, Unsettled
-from neural_td.logs.repairs import checked_log
+from neural_td.logs.names import Layout
+from neural_td.logs.reading import read
 from neural_td.logs.rows import IDS, Rows, gather_rows
+from neural_td.logs.said import Said, Unsettled
 
 __all__ = ["Log", "read_log"]
 
@@ -35,8 +37,13 @@ def naming(data: object) -> Iterator[None]:
         raise
 
 
-def read_chunks(path: Path, choose: tables.Choose, of_arrays: Callable[[arrays.Arrays], Chunks]) -> Chunks:
-    """Read a file or folder in chunks. `choose` picks a table's columns, and `of_arrays` makes a table of arrays."""
+def read_chunks(
+    path: Path, choose: tables.Choose, of_arrays: Callable[[arrays.Arrays], Chunks], reward: str = ""
+) -> Chunks:
+    """Read a file or folder in chunks.
+
+    `choose` picks a table's columns, `of_arrays` makes a table of arrays, and `reward` is the user's name for that.
+    """
     if not path.exists():
         raise DataError("there is no such file")
     described = [each for each in (path / "data/metadata.json", path / "metadata.json") if each.exists()]
@@ -47,14 +54,16 @@ def read_chunks(path: Path, choose: tables.Choose, of_arrays: Callable[[arrays.A
             yield from of_arrays(stored)
     elif suffix in (".csv", ".tsv", ".txt"):
         yield from tables.read_csv(path, choose)
+    elif suffix in (".jsonl", ".ndjson", ".json") or (path / "state.json").is_file():
+        yield from records.read_records(path, choose, reward)
     elif suffix in (".parquet", ".pq") or (path.is_dir() and tables.parquet_parts(path)):
         yield from tables.read_parquet(path, choose)
     elif path.is_dir():
-        raise DataError("this folder holds no Parquet files, and no whole Minari dataset with its data/metadata.json")
+        raise DataError("this folder holds no Parquet or Arrow data, and no whole Minari dataset (data/metadata.json)")
     elif suffix in (".pkl", ".pickle", ".p", ".pt", ".pth", ".joblib"):
         raise DataError(arrays.EXPORT)
     else:
-        raise DataError("the name must end in .csv, .tsv, .parquet, .npz or .hdf5, or be that of a folder")
+        raise DataError("the name must end in .csv, .tsv, .jsonl, .parquet, .npz or .hdf5, or be that of a folder")
 
 
 def read_rows(data: Source, said: Said) -> Rows:
@@ -65,13 +74,14 @@ def read_rows(data: Source, said: Said) -> Rows:
         return (
             layout.state,
             [layout.roles[x] for x in IDS if x in layout.roles],
-            [*layout.next_state, *layout.roles.values()],
+            [*layout.next_state, *layout.context, *layout.roles.values()],
         )
 
     if isinstance(data, pd.DataFrame):
         return gather_rows(tables.read_frame(data), said)
     if isinstance(data, Path):
-        return gather_rows(read_chunks(data, choose, lambda stored: arrays.transition_chunks(stored, said)), said)
+        reward = said.get("reward", "").rpartition(":")[2]
+        return gather_rows(read_chunks(data, choose, partial(arrays.transition_chunks, said=said), reward), said)
     if is_off_policy(data):
         raise DataError("ratios: a log is evaluated for the policy that made it, so each ratio must be 1")
     said = {role: name for role, name in said.items() if role != "obs"}
@@ -83,4 +93,4 @@ def read_rows(data: Source, said: Said) -> Rows:
 def read_log(data: Source, said: Said | None = None) -> Log:
     """Read a log, check it, leave out the rows that are no transitions of the task, and order the rest as episodes."""
     with naming(data):
-        return checked_log(read_rows(data, said or {}))
+        return Log(read(read_rows(data, said or {})))

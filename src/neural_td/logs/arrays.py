@@ -11,7 +11,8 @@ import pyarrow
 from neural_td.core.arrays import Floats
 from neural_td.errors import DataError
 from neural_td.logs import tables
-from neural_td.logs.names import Layout, Said, Unsettled, check_size
+from neural_td.logs.names import Layout, check_size
+from neural_td.logs.said import Said
 
 # Each has a `shape` and a `dtype`, and `np.asarray` loads it.
 Arrays = dict[str, Any]
@@ -70,8 +71,8 @@ def _time_axis(states: list[Any], layout: Layout) -> int:
 
     `states` are a state's array and its next state's.
     """
-    if (said := layout.statements.get("env", "")).startswith("axis:"):
-        return 1 - int(said[-1])
+    if (axis_of_envs := layout.number("env", "axis")) is not None:
+        return 1 - axis_of_envs
     if 1 in states[0].shape[:2] or any(each.dtype.kind in "USO" for each in states):
         return int(states[0].shape[0] == 1)
     here, there = (np.nan_to_num(each[:300, :300].astype(np.float64), posinf=0, neginf=0) for each in states)
@@ -79,7 +80,7 @@ def _time_axis(states: list[Any], layout: Layout) -> int:
     if min(disorder) < 0.9 * max(disorder):
         return int(np.argmin(disorder))
     choices = {"If they are [step, env]": {"env": "axis:1"}, "If they are [env or episode, step]": {"env": "axis:0"}}
-    raise Unsettled(f"the states do not show which axis of {states[0].shape[:2]} is time.", choices, layout.names)
+    raise layout.unsettled(f"the states do not show which axis of {states[0].shape[:2]} is time.", choices)
 
 
 def transition_chunks(stored: Arrays, said: Said) -> Iterator[pd.DataFrame]:
@@ -103,7 +104,7 @@ def transition_chunks(stored: Arrays, said: Said) -> Iterator[pd.DataFrame]:
         most = math.prod(shape if key in rest else stored[here[(here + there).index(key) % len(here)]].shape)
         if len(shape) > 2 or own[: len(shape)] != wanted or math.prod(own) != most:
             raise DataError(f"{key} has shape {own}, {reward} {stored[reward].shape}. Give one of each per step.")
-    # An ignored array with one entry a step could be a flag.
+    # An ignored array with one entry a step could be a flag, or name a policy.
     small = [key for key in shapes if shapes[key] in (shape, (*shape, 1)) and stored[key].dtype.kind != "O"]
     arrays = {key: np.asarray(stored[key]) for key in dict.fromkeys([*here, *there, *rest, *small])}
     if time is not None:

@@ -1,6 +1,7 @@
 """Parse a table's cells as numbers, flags or ids, or say which cell is wrong."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -51,7 +52,7 @@ def _lists(column: pd.Series) -> Any:
     if isinstance(first, str) and re.match(r"\s*(\[|\(.*,)", first):
         inside = _as_text(column).str.lower().str.replace(r"np\.\w+\(|[\[\](),]", " ", regex=True).str.strip()
         return compute.utf8_split_whitespace(pyarrow.array(inside.mask(inside.isin(_MISSING))))
-    if not isinstance(first, list | tuple | np.ndarray):
+    if not isinstance(first, list | tuple | np.ndarray) or getattr(first, "ndim", 1) == 0:
         return None
     if np.ndim(first[0] if len(first) else 0):
         raise DataError(f"column {column.name} holds nested lists. Images are not supported: give one list a state.")
@@ -147,6 +148,11 @@ class Cells:
         names = ["" if pd.isna(each) else str(each).strip() for each in found]
         _reject(column, np.array([not name for name in names])[codes] & ~unused, "Name it in every row.")
         return np.array([self.labels.setdefault(name, len(self.labels)) for name in names])[codes]
+
+
+def labels_of(values: Iterable[Any]) -> list[str]:
+    """Values as text, so that 1, 1.0 and " 1" are one label. An empty cell has the empty label."""
+    return ["" if pd.isna(each) else str(each).strip().removesuffix(".0") for each in values]
 
 
 def loose_numbers(column: pd.Series) -> Floats | None:

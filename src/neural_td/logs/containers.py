@@ -12,6 +12,7 @@ from numpy.lib import format as npy
 
 from neural_td.errors import DataError, StudyError, one_line
 from neural_td.logs.arrays import Arrays, check_arrays
+from neural_td.logs.flags import count_in_run
 from neural_td.logs.names import check_size
 
 
@@ -67,11 +68,26 @@ def _d3rlpy(stored: Arrays) -> Arrays:
 
 
 def _tianshou(stored: Arrays) -> Arrays:
-    """Unpack Tianshou's ring buffers, which lie end to end. Each is split at its newest row, as if in two envs."""
-    check_size(rows := stored["_meta/rew"].shape[0], 1)
-    seams = np.union1d(np.asarray(stored["last_index"]) + 1, np.asarray(stored.get("_offset", [0])))
+    """Unpack Tianshou's ring buffers, which lie end to end, one for each environment."""
+    check_size(count := stored["_meta/rew"].shape[0], 1)
+    offsets, rows = np.asarray(stored.get("_offset", [0])), np.arange(count)
+    sizes, envs = np.diff(offsets, append=count), np.searchsorted(offsets, rows, "right") - 1
+    lengths = np.array(stored.get("_lengths", stored.get("_size", sizes)), ndmin=1)
+    age = (np.asarray(stored["last_index"])[envs] - rows) % sizes[envs]
+    earlier = offsets[envs] + (rows - offsets[envs] - 1) % sizes[envs]
+    oldest = age == lengths[envs] - 1  # in a buffer that has wrapped around, that row may lie within an episode
+    starts = np.where(oldest, (lengths < sizes)[envs], np.asarray(stored["_meta/done"])[earlier])
     arrays = {key.removeprefix("_meta/"): stored[key] for key in stored if key.startswith("_meta/")}
-    return arrays | {"env": np.searchsorted(seams, np.arange(rows), "right")}
+    return arrays | {"env": envs, "step": lengths[envs] - age, "is_first": starts, "buffer_filled": age < lengths[envs]}
+
+
+def _scope_rl(stored: Arrays) -> Arrays:
+    """Unpack scope-rl's trajectories. All go on to the step limit, which `terminal` marks. `done` marks either end."""
+    check_arrays({key: stored[key] for key in ("state", "done", "terminal")}, ["state"], 1)
+    limits, done = (np.asarray(stored[key]) != 0 for key in ("terminal", "done"))
+    terminated = count_in_run(done, limits) + (done & ~limits) > 0
+    arrays = {key: each for key, each in stored.items() if key not in ("terminal", "done")}
+    return arrays | {"episode": np.cumsum(limits) - limits, "terminated": terminated, "truncated": limits}
 
 
 def _unpacked(stored: Arrays) -> Arrays:
@@ -80,12 +96,14 @@ def _unpacked(stored: Arrays) -> Arrays:
         raise DataError("this file has a group for each episode. If it is Minari's, give the dataset's folder.")
     if "observations_0_0" in stored:
         raise DataError("each of d3rlpy's observations is a tuple of arrays here. Join them into one.")
-    signs = {
-        _imitation: "obs rews terminal indices",
-        _d3rlpy: "num_episodes rewards_0",
-        _tianshou: "_meta/rew last_index",
-    }
-    return next((unpack(stored) for unpack, keys in signs.items() if set(keys.split()) <= set(stored)), stored)
+    signs = [
+        (_imitation, "obs rews terminal indices"),
+        (_d3rlpy, "num_episodes rewards_0"),
+        (_tianshou, "_meta/rew last_index"),
+        (_scope_rl, "state done terminal pscore"),
+        (_scope_rl, "state done terminal step_per_trajectory"),
+    ]
+    return next((unpack(stored) for unpack, keys in signs if set(keys.split()) <= set(stored)), stored)
 
 
 @contextmanager
@@ -104,7 +122,8 @@ def open_arrays(path: Path) -> Iterator[Arrays]:
             import h5py
 
             with h5py.File(path) as file:
-                yield _unpacked(dict(_datasets(file)))
+                filled = {"_size": np.array(file.attrs["_size"])} if "_size" in file.attrs else {}  # Tianshou's
+                yield _unpacked(dict(_datasets(file)) | filled)
     except (StudyError, PermissionError, MemoryError):
         raise
     except Exception as error:  # zipfile, zlib, NumPy, h5py and Minari raise a dozen kinds between them
@@ -114,20 +133,20 @@ def open_arrays(path: Path) -> Iterator[Arrays]:
 def _minari(data: Path) -> Arrays:
     """Read a Minari dataset, with its observations flattened."""
     try:
-        import minari
+        from minari.dataset.minari_storage import MinariStorage
     except ImportError:
         raise DataError("Minari is not installed. Run: pip install 'minari[hdf5]'") from None
     from gymnasium.spaces import flatdim
 
     from neural_td.tasks.spaces import check_observations, flattened, unstack
 
-    dataset, parts = minari.MinariDataset(data), []
+    # Unlike `MinariDataset`, the storage also opens what a later version of Minari wrote.
+    dataset, parts = MinariStorage.read(data), []
     check_observations(space := dataset.observation_space, "the dataset")
     check_size(dataset.total_steps, flatdim(space))
-    for each in dataset.iterate_episodes():
-        seen, steps = flattened(space, unstack(space, each.observations)), np.arange(len(each.rewards))
-        parts.append(
-            (seen[:-1], seen[1:], each.rewards, each.terminations, each.truncations, 0 * steps + each.id, steps)
-        )
+    for number, each in enumerate(dataset.get_episodes(range(dataset.total_episodes))):
+        seen, steps = flattened(space, unstack(space, each["observations"])), np.arange(len(each["rewards"]))
+        ends = each["terminations"], each["truncations"]
+        parts.append((seen[:-1], seen[1:], each["rewards"], *ends, 0 * steps + number, steps))
     names = ("observations", "next_observations", "rewards", "terminations", "truncations", "episode", "step")
     return dict(zip(names, map(np.concatenate, zip(*parts, strict=True)), strict=True))

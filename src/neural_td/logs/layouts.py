@@ -15,11 +15,12 @@ USUAL = {
     "step": "step t timestep time_step step_index frame_index",
 }
 # For each library, the column by which it is known, and what a user would say of it. `containers.py` unpacks the files
-# of imitation, Tianshou and d3rlpy 2. TorchRL and LeRobot file what a step led to under "next".
+# of imitation, Tianshou, d3rlpy 2 and scope-rl. TorchRL and LeRobot file what a step led to under "next".
 _UNDER_NEXT = "reward=next_reward terminated=next_terminated truncated=next_truncated done=next_done"
 LIBRARIES = {
     "imitation": ("rews", "reward=rews terminated=terminal"),
     "Tianshou": ("obs_next", "reward=rew terminated=terminated truncated=truncated"),
+    "Tianshou, unpacked": ("buffer_filled", "valid=buffer_filled"),
     "d3rlpy 1": ("episode_terminals", "terminated=terminals done=episode_terminals"),
     "d3rlpy 2": ("num_episodes", "reward=rewards terminated=terminated"),
     "TorchRL": (
@@ -30,3 +31,10 @@ LIBRARIES = {
     "LeRobot": ("frame_index|observation_state", f"{_UNDER_NEXT} obs=observation_state,observation_environment_state"),
     "ReAgent": ("not_terminal", "terminated=not:not_terminal episode=mdp_id step=sequence_number"),
 }
+REWARDS = (*USUAL["reward"].split(), "rews", "next_reward")
+# The columns that LeRobot's gym_manipulator always writes, and some that it never does. Its datasets do not say which
+# version wrote them.
+GYM_MANIPULATOR = (
+    "observation_state frame_index next_reward next_done",
+    "next_truncated next_success observation_environment_state",
+)

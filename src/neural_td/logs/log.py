@@ -1,27 +1,50 @@
 """Logged transitions in the order of their episodes, with their returns and their split for a study."""
 
+import re
+
 import numpy as np
+import pandas as pd
 
 from neural_td.core.arrays import Flags, Floats, Indices
 from neural_td.core.returns import discounted_returns, steps_to_end
 from neural_td.core.streams import Stream, generator
 from neural_td.errors import DataError
-from neural_td.logs.timeline import Timeline
+from neural_td.logs.copies import copy_groups
+from neural_td.logs.flags import after, before
+from neural_td.logs.names import shortened
+from neural_td.logs.reading import Reading
+from neural_td.logs.said import canonical
 from neural_td.tasks.episodes import Episodes, horizon
 
 SPLITS = ("training", "validation", "held_out")
 FEWEST_ROWS = 30
 # With fewer episodes than this, they are cut into shorter segments before the split.
 _MIN_SEGMENTS = 20
+_PROBABILITY = r"(action|behaviou?r|logging|target)_?(prob|dist)|log_?p(rob|$)|propensit|pscore|^probs?$"
+
+
+def _notes(reading: Reading, chosen: Flags) -> list[str]:
+    """Say which of the `chosen` rows of the input were left out and why, and that action probabilities are not used."""
+    rows, notes = reading.timeline.rows, []
+    for reason, left_out in reading.timeline.left_out.items():
+        if len(own := left_out[chosen[left_out]]):
+            notes.append(
+                f"Left out {len(own):,} of {chosen.sum():,} rows (the first: {rows.place(own.min())}): {reason}."
+            )
+    if names := [name for name in rows.layout.ignored.values() if re.search(_PROBABILITY, canonical(name))]:
+        notes.append(f"The action probabilities in {shortened(names)} are not used: the value is the logging policy's.")
+    return notes
 
 
 class Log:
-    """The valid transitions of a log, ordered as episodes.
+    """The transitions of a log, or of some of its rows, ordered as episodes.
 
     Attributes:
-        source: All rows, as they were read.
+        source: All those rows, as they were read.
+        warnings: What was left out, and why.
+        valid: Which rows of the source the mask allows.
         kept: Which rows of the source are in this log.
-        post_terminal: Which rows of the source start after a termination, where the value is 0.
+        post_terminal: Which rows of the source hold a state after a termination, where the value is 0.
         order: For each row here, its index in the source.
         ordered: Whether rows lead into each other. If not, each row counts as an episode.
         starts: The first row of each episode.
@@ -29,17 +52,47 @@ class Log:
         ends: The row after each episode's last.
         lengths: The number of rows in each episode.
         steps_left: The number of rows from each row to its episode's end, its own included.
+        totals: The plain sum of the logged rewards of each episode whose start is logged.
+        openings: None, unless states are logged after their steps, so that first steps are no rows here. Then the
+            first reward of each episode that `begins`, followed by those of the episodes that ended with it.
     """
 
-    def __init__(self, timeline: Timeline, kept: Flags, lasts: Flags, post_terminal: Flags, begins: Flags) -> None:
-        self.source, self.order, self.ordered = timeline.rows, timeline.order[kept], timeline.ordered
-        inverse, rows = np.argsort(timeline.order), slice(None) if kept.all() else kept
-        self.kept, self.post_terminal = kept[inverse], post_terminal[inverse]
-        self.states, self.next_states = timeline.states[rows], timeline.next_states[rows]
-        self.rewards, self.terminated = timeline.rewards[rows], timeline.terminated[rows]
-        self.ends, self.begins = np.flatnonzero(lasts) + 1, begins
+    def __init__(self, reading: Reading, chosen: Flags | None = None) -> None:
+        t = reading.timeline
+        self.source, self.ordered = t.rows if chosen is None else t.rows.only(chosen), t.ordered
+        chosen = np.ones(len(t.rows), bool) if chosen is None else chosen
+        own, self.warnings, self.valid = chosen[t.order], _notes(reading, chosen), t.valid[chosen]
+        if not (kept := t.kept & own).any():
+            raise DataError(f"no row is a transition of the task. {' '.join(self.warnings)}")
+        in_source = (np.cumsum(chosen) - 1)[t.order]
+        self.order, rows = in_source[kept], slice(None) if kept.all() else kept
+        self.kept, self.post_terminal = np.zeros((2, len(self.source)), bool)
+        self.kept[self.order], self.post_terminal[in_source[own]] = True, reading.post_terminal[own]
+        self.states, self.next_states = t.states[rows], t.next_states[rows]
+        self.rewards, self.terminated = t.rewards[rows], t.terminated[rows]
+        self.ends = np.flatnonzero((t.lasts | ~before(own))[kept]) + 1
         self.lengths, self.steps_left = np.diff(self.ends, prepend=0), steps_to_end(self.ends)
         self.starts = self.ends - self.lengths
+        if "context" in t.arrays:
+            context = t.arrays["context"][rows]
+            following = np.where(self.steps_left[:, None] > 1, np.roll(context, -1, axis=0), context)
+            self.states, self.next_states = np.c_[self.states, context], np.c_[self.next_states, following]
+        self._read_starts(reading, kept, reading.starts & own)
+
+    def _read_starts(self, reading: Reading, kept: Flags, starts: Flags) -> None:
+        t, self.openings = reading.timeline, None
+        if t.layout.says("timing", "after"):
+            going_on, over = starts & before(kept) & ~t.ends, starts & t.terminated
+            self.begins, self.openings = after(going_on)[kept][self.starts], np.r_[t.rewards[going_on], t.rewards[over]]
+        else:
+            self.begins = starts[kept][self.starts]
+        firsts = np.flatnonzero(after(t.ends | ~t.linked | ~reading.steps, True) | starts)
+        self.totals = np.add.reduceat(np.where(reading.steps, t.rewards, 0), firsts)[starts[firsts]]
+
+    @property
+    def episode_count(self) -> int:
+        """The number of episodes that give the policy's value."""
+        return int(self.begins.sum()) if self.openings is None else len(self.openings)
 
     def __len__(self) -> int:
         return len(self.rewards)
@@ -61,8 +114,16 @@ class Log:
         if len(ends) < _MIN_SEGMENTS:
             ends = np.union1d(ends, np.linspace(0, len(self), _MIN_SEGMENTS + 1)[1:].astype(int))
         segments = generator(seed, Stream.LOG_SPLIT).permutation(np.c_[np.r_[0, ends[:-1]], ends])
-        tenth = len(segments) // 10
-        return dict(zip(SPLITS, np.split(segments, [len(segments) - 2 * tenth, len(segments) - tenth]), strict=True))
+        groups = self.copy_groups(segments)
+        count = groups.max() + 1
+        parts = np.searchsorted([count - 2 * (count // 10), count - count // 10], groups, "right")
+        return {name: segments[parts == part] for part, name in enumerate(SPLITS)}
+
+    def copy_groups(self, segments: Indices) -> Indices:
+        """Number the log's segments in the order given, with one number for those that are copies of each other."""
+        by_row = np.argsort(segments[:, 0])
+        groups = copy_groups(self.states, self.rewards, segments[by_row, 1] - segments[by_row, 0])
+        return pd.factorize(groups[np.argsort(by_row)])[0]
 
     def episodes(self, segments: Indices, most_rows: int, tail: int) -> Episodes:
         """The first `most_rows` rows of some segments, as `Episodes`.

@@ -1,52 +1,20 @@
 """Find the role of each column of a table, from what the user says and from its name."""
 
 import re
-import shlex
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-
-import numpy as np
+from collections.abc import Collection, Iterable, Mapping
 
 from neural_td.errors import DataError
-from neural_td.logs.layouts import LIBRARIES, STATES, USUAL
-
-# What the user says of a log: for some roles, a column's name or a statement.
-Said = Mapping[str, str]
+from neural_td.logs.layouts import GYM_MANIPULATOR, LIBRARIES, STATES, USUAL
+from neural_td.logs.said import STATEMENTS, Said, Unsettled, canonical, is_statement
 
 ENDS = ("terminated", "truncated", "done")
 FLAGS = (*ENDS, "start", "final", "valid")
-ROLES = ("obs", "next_obs", *USUAL, "policy")
+LISTS = ("obs", "next_obs", "context", "ignore")  # these take several columns
+ROLES = (*LISTS, *USUAL, "policy", "after_end", "timing")
 MAX_ROWS, MAX_ENTRIES, MAX_FEATURES = 5_000_000, 50_000_000, 1000
-_STATEMENT = r"(?!obs|reward|policy)\w+=none|valid=all|env=axis:[01]|final=after:end|truncated=after:[1-9]\d{0,8}"
 _NEXT = ("next_{}", "{}_next", "new_{}", "next{}")
 # These are no part of the state, even if they have a column for the next step too.
 _NO_STATE = r"(action|act|reward|done|terminated|truncated|episode)s?(_?\d+)?|infos?_.*"
-
-
-def what_is_said(columns: Mapping[str, str | Sequence[str] | None], obs: str | Sequence[str] = ()) -> Said:
-    """Join the arguments `columns` and `obs`, with one text for each role."""
-    if not isinstance(columns, Mapping):
-        raise DataError(f"columns must be a dict, as in {{'reward': 'pay'}}, not {columns!r}")
-    given = ({"obs": obs} if len(obs) else {}) | {role: "none" if x is None else x for role, x in columns.items()}
-    return {canonical(role): ",".join(map(str, np.atleast_1d(names))).strip() for role, names in given.items()}
-
-
-def options(said: Said) -> str:
-    """Format roles and their columns as options of the command, quoted for a shell."""
-    return " ".join(f"--column {shlex.quote(f'{role}={name}')}" for role, name in said.items())
-
-
-class Unsettled(DataError):
-    """A refusal that the user can settle by saying what the log means. `choices` has what to say in each case."""
-
-    def __init__(self, problem: str, choices: Mapping[str, Said], names: Iterable[str]) -> None:
-        self.problem, self.choices = f"{problem} Found: {shortened(filter(None, names), 30)}.", choices
-
-    def worded(self, wording: Callable[[Said], str]) -> str:
-        """The message, with each choice in the form that `wording` gives it."""
-        return "\n".join([self.problem, *(f"{case}:\n  {wording(said)}" for case, said in self.choices.items())])
-
-    def __str__(self) -> str:
-        return self.worded(lambda said: f"columns={said}")
 
 
 def check_size(rows: int, features: int) -> None:
@@ -55,11 +23,6 @@ def check_size(rows: int, features: int) -> None:
         raise DataError(f"there are {features:,} features, past the limit of {MAX_FEATURES:,}")
     if rows > (most := min(MAX_ROWS, MAX_ENTRIES // max(features, 1))):
         raise DataError(f"the limit is {most:,} rows, with states of size {features}. Keep fewer episodes.")
-
-
-def canonical(name: object) -> str:
-    """A name in lower case, with underscores in place of spaces, hyphens, dots and slashes."""
-    return re.sub(r"[\s./-]+", "_", str(name).strip().lower())
 
 
 def shortened(names: Iterable[str], most: int = 12) -> str:
@@ -100,6 +63,7 @@ class Layout:
         names: The columns' names.
         state: The positions of the state's columns.
         next_state: Those of the next state's. Empty if there are none.
+        context: Those of the columns that the user added to the state.
         roles: The position of each other role's column.
         prefixes: For each of those, what stands before its name, such as `not:` or `next:`.
         statements: What the user said in place of a name, such as `none`.
@@ -110,10 +74,11 @@ class Layout:
         self._keys = list(map(canonical, self.names))
         if unknown := [role for role in said if role not in ROLES]:
             raise DataError(f"{unknown[0]} is no role of a column. The roles are {', '.join(ROLES)}.")
-        self.statements = {role: name for role, name in said.items() if re.fullmatch(_STATEMENT, f"{role}={name}")}
+        self.statements = {role: text for role, text in said.items() if self._is_statement(role, text)}
         self.roles, self.prefixes = dict[str, int](), dict[str, str]()
-        for role in [each for each in said if each not in {*self.statements, "obs", "next_obs"}]:
+        for role in [each for each in said if each not in {*self.statements, *LISTS}]:
             self._assign(role, said[role])
+        self.context, self._set_aside = (self._listed(role) for role in ("context", "ignore"))
         of_library = self._assign_by_library()
         self.state, self.next_state = self._find_states(of_library)
         states = {*self.state, *self.next_state}
@@ -122,26 +87,41 @@ class Layout:
                 self._offer(role, name, states)
         self._check_roles()
 
+    def _is_statement(self, role: str, text: str) -> bool:
+        """Whether the user gave a statement, and not a name. A column that is called `last`, say, keeps its name."""
+        return is_statement(role, text) and (text in ("none", "all") or role not in USUAL or text not in self._keys)
+
+    def _listed(self, role: str) -> list[int]:
+        names = self.said[role].split(",") if role in self.said and role not in self.statements else []
+        return [self._place(role, name) for name in names]
+
     def _place(self, role: str, name: str) -> int:
         """The position of a role's column, which must appear exactly once."""
         if (key := canonical(name)) not in self._keys:
-            raise Unsettled(f"column {name} is missing.", {"If it has another name": {role: "NAME"}}, self.names)
+            raise self.unsettled(f"column {name} is missing.", {"If it has another name": {role: "NAME"}})
         if self._keys.count(key) > 1:
             raise DataError(f"column {name} appears twice. Rename the one that should be ignored.")
         return self._keys.index(key)
 
     def _assign(self, role: str, given: str) -> None:
-        if given.startswith("after:"):
-            raise DataError(f"{role}={given}: give the number of steps, as in truncated=after:500")
-        name = re.sub(r"^((not|next|previous|this):)+", "", given)
+        if role in ("after_end", "timing") or re.match("(after|first|turns|per|axis):", given):
+            forms = STATEMENTS.get(role, "none").replace("N", "500").split()
+            raise DataError(f"{role}={given} is not understood. Give {' or '.join(f'{role}={x}' for x in forms)}.")
+        name = re.sub(r"^((not|next|previous|this|reused):)+", "", given)
         self.roles[role], self.prefixes[role] = self._place(role, name), given[: len(given) - len(name)]
-        if self.prefixes[role] and role not in FLAGS and (role != "reward" or "not:" in self.prefixes[role]):
+        allowed = {"reward": "next|previous|this", "episode": "this|reused"}.get(role, "")
+        if not re.fullmatch(f"(({'not|next|previous|this' if role in FLAGS else allowed}):)*", self.prefixes[role]):
             raise DataError(f"{role}={given}: only a flag can be inverted, and only a flag or the reward moved")
+
+    def _replaced(self, role: str) -> bool:
+        """Whether the user's statement takes the place of the role's column. Those about ends add to it."""
+        return role in self.statements and (self.says(role, "none") or role not in ENDS)
 
     def _offer(self, role: str, given: str, taken: Collection[int] = ()) -> None:
         """Give a role to a column, if the log has it and both are still free."""
-        name, free = given.rpartition(":")[2], role not in self.roles | self.statements
-        if free and name in self._keys and self._keys.index(name) not in {*self.roles.values(), *taken}:
+        name, free = given.rpartition(":")[2], role not in self.roles and not self._replaced(role)
+        taken = {*self.roles.values(), *self.context, *self._set_aside, *taken}
+        if free and name in self._keys and self._keys.index(name) not in taken:
             self._assign(role, given)
 
     def _assign_by_library(self) -> dict[str, str]:
@@ -158,12 +138,13 @@ class Layout:
         return entry
 
     def _find_states(self, of_library: Said) -> tuple[list[int], list[int]]:
-        free = dict.fromkeys(key for place, key in enumerate(self._keys) if place not in self.roles.values())
+        taken = {*self.roles.values(), *self.context, *self._set_aside}
+        free = dict.fromkeys(key for place, key in enumerate(self._keys) if place not in taken)
         state = list(dict.fromkeys(self.said["obs"].split(","))) if "obs" in self.said else state_names(free)
         state = state or [name for name in of_library.get("obs", "").split(",") if name and name in free]
         if not state:
             problem = "no columns look like a state, such as obs_0 and obs_1, or X beside next_X."
-            raise Unsettled(problem, {"Name them (or use --obs)": {"obs": "NAME,NAME"}}, self.names)
+            raise self.unsettled(problem, {"Name them (or use --obs)": {"obs": "NAME,NAME"}})
         check_size(0, len(state))
         partners = [_next_column(canonical(name), free) for name in state]
         following = list(filter(None, partners))
@@ -176,7 +157,7 @@ class Layout:
             choices["If it is all, and the following row has the next state"] = {"next_obs": "none"}
             problem = f"column next_{alone[0]} is missing, though {following[0]} gives a next state."
             self._place("obs", alone[0])  # it may be missing itself
-            raise Unsettled(problem, choices, self.names)
+            raise self.unsettled(problem, choices)
         if following and len(following) != len(state):
             raise DataError(f"next_obs must name a column for each of {shortened(state)}")
         return [self._place("obs", name) for name in state], [self._place("next_obs", name) for name in following]
@@ -188,37 +169,87 @@ class Layout:
             choices = {
                 f"If {name} is that of the row's step": {"reward": name} for name in ("reward", self.spec("reward"))
             }
-            raise Unsettled("two columns could be the reward.", choices, self.names)
+            raise self.unsettled("two columns could be the reward.", choices)
+        if self.says("timing", "after") and self.next_state:
+            raise self.unsettled(
+                "timing=after is for a log without next states.", {"To ignore them": {"next_obs": "none"}}
+            )
+        self._check_ends_and_timing()
+
+    def _check_ends_and_timing(self) -> None:
+        """Refuse a lone `done`, and a dataset that LeRobot's gym_manipulator may have written, in one message."""
+        problems, choices = list[str](), {"If": dict[str, str]()}
         if [role for role in ENDS if role in self.roles | self.statements] == ["done"]:
             done = self.spec("done")
+            problems.append(
+                f"column {done} is ambiguous: the value is 0 after a termination, but not after a time limit."
+            )
             choices = {"If the task itself ended at each": {"terminated": done}}
             choices["If a time limit ended each"] = {"truncated": done}
             choices["If it is either, with a time limit of N steps"] = {"truncated": "after:N"}
             choices["If it is either, and a column marks the time limits"] = {"truncated": "NAME"}
-            problem = f"column {done} is ambiguous: the value is 0 after a termination, but not after a time limit."
-            raise Unsettled(problem, choices, self.names)
+        always, never = (set(names.split()) for names in GYM_MANIPULATOR)
+        may_be_late = always <= set(self._keys) and never.isdisjoint(self._keys) and not self.next_state
+        if may_be_late and "timing" not in self.said:
+            problems.append("LeRobot's gym_manipulator stored the observation from after each step before version 0.6.")
+            choices = {
+                f"{case}{', and' if said else ''} observations are from {timing} the step": said | {"timing": timing}
+                for timing in ("after", "before")
+                for case, said in choices.items()
+            }
+        if problems:
+            raise self.unsettled(" ".join(problems), choices)
+
+    def unsettled(self, problem: str, choices: Mapping[str, Said]) -> Unsettled:
+        """The refusal for a problem. If a choice needs a column's name, the message lists the names."""
+        if any("NAME" in text for said in choices.values() for text in said.values()):
+            problem += f" Found: {shortened(filter(None, self.names), 30)}."
+        return Unsettled(problem, choices, self.said)
+
+    def says(self, role: str, statement: str) -> bool:
+        """Whether the user made this statement. `valid=all` also says that no row follows the end of its episode."""
+        if (role, statement) == ("after_end", "keep") and self.says("valid", "all"):
+            return role not in self.statements or self.statements[role] == statement
+        return self.statements.get(role) == statement
+
+    def number(self, role: str, word: str) -> int | None:
+        """The number in a statement such as `truncated=after:500`, if the user made it."""
+        given, _, number = self.statements.get(role, "").partition(":")
+        return int(number) if given == word and number.isdecimal() else None
 
     def spec(self, role: str) -> str:
         """A role's column, as the user would give it."""
         return self.prefixes[role] + self.names[self.roles[role]]
 
+    def moved(self, prefix: str, roles: Iterable[str] = ENDS) -> dict[str, str]:
+        """What to say to put a prefix, such as `next`, before the columns of those roles that have one."""
+        specs = {role: f"{prefix}:{self.spec(role)}" for role in roles if role in self.roles}
+        return {role: spec.removeprefix("not:not:") for role, spec in specs.items()}
+
+    def without(self, *roles: str) -> dict[str, str]:
+        """What to say to set aside the columns of those roles that have one."""
+        return {role: "none" for role in roles if role in self.roles}
+
+    def adding(self, role: str, names: Iterable[str]) -> dict[str, str]:
+        """What to say to add columns to a role that takes several."""
+        return {role: ",".join([*(self.names[place] for place in self._listed(role)), *names])}
+
     @property
     def ignored(self) -> dict[int, str]:
         """The columns that have no role, by position."""
-        used = {*self.state, *self.next_state, *self.roles.values()}
+        used = {*self.state, *self.next_state, *self.context, *self.roles.values()}
         return {place: name for place, name in enumerate(self.names) if name and place not in used}
 
     @property
-    def unpaired_next(self) -> list[str]:
-        """The ignored columns for the next step that have no column for this step."""
-        stems = {name: canonical(name).removeprefix("next_") for name in self.ignored.values()}
-        known = {*self._keys, "success"}
-        return [name for name, stem in stems.items() if stem not in known and not re.fullmatch(_NO_STATE, stem)]
+    def unexplained(self) -> list[int]:
+        """The positions of the ignored columns of which the user said nothing."""
+        return [place for place in self.ignored if place not in self._set_aside]
 
     def __str__(self) -> str:
-        state, following = (shortened(self.names[i] for i in each) for each in (self.state, self.next_state))
-        specs = {role: self.spec(role) for role in ROLES if role in self.roles} | self.statements
-        others = ", ".join(role if role == name else f"{role}={name}" for role, name in specs.items())
+        state = shortened(self.names[i] for i in [*self.state, *self.context])
+        following = shortened(self.names[i] for i in self.next_state)
+        specs = [*((role, self.spec(role)) for role in ROLES if role in self.roles), *self.statements.items()]
+        others = ", ".join(role if role == name else f"{role}={name}" for role, name in specs)
         return (
             f"State: {state}. Next state: {following or 'that of the following row'}. Also used: {others}. "
             f"Ignored: {shortened(self.ignored.values(), 20) or 'none'}."

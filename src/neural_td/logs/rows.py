@@ -1,9 +1,8 @@
 """A log's rows in the order of the input, gathered from the chunks of its table."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,11 +11,11 @@ import pandas as pd
 from neural_td.core.arrays import Flags, Floats
 from neural_td.errors import DataError
 from neural_td.logs.cells import Cells, cell_error, loose_numbers, place_of
-from neural_td.logs.names import FLAGS, Layout, Said, canonical, check_size
+from neural_td.logs.names import FLAGS, Layout, check_size
+from neural_td.logs.said import Said
+from neural_td.logs.spare import MOST_LABELS, Spare
 
 IDS = ("episode", "env", "policy")
-FLAG_NAME = r"done|termina|trunc|time_?(out|limit)|mask|valid|discount|reset|absorb|(^|_)(end|last|first|pad|alive)"
-_POLICY_NAME = r"(policy|agent)(_?(id|name|version))?"
 
 
 @dataclass(eq=False)
@@ -24,28 +23,36 @@ class Rows:
     """The parsed columns of a log, in the order of the input."""
 
     arrays: dict[str, Any]  # by role. `next_obs` is NaN in a row that has none
-    spare: dict[str, Any]  # by name, the ignored columns that could be flags, and those that name a policy
+    spare: dict[str, Spare]  # by name, the ignored columns that hold few distinct values
     places: pd.DataFrame  # each row's location in the input: its line or row, and perhaps file or env
     layout: Layout
     features: list[str]
     labels: list[str]  # the text of each id
     columns: str  # a sentence on which columns were used, and which ignored
-    warnings: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.places)
 
     @property
     def states(self) -> Floats:
-        return self.arrays["obs"]
+        """The states, with the features that the user added as `context`."""
+        return np.c_[self.arrays["obs"], self.arrays["context"]] if "context" in self.arrays else self.arrays["obs"]
+
+    def all_zero(self) -> Flags:
+        """Flag the rows whose state, reward and next state hold only zeros."""
+        zero = ~self.arrays["obs"].any(axis=1) & (self.arrays["reward"] == 0)
+        if "next_obs" in self.arrays:
+            zero[zero] = ~np.nan_to_num(self.arrays["next_obs"][zero]).any(axis=1)
+        return zero
 
     def place(self, row: int) -> str:
         return place_of(self.places, row)
 
     def only(self, rows: Flags) -> Self:
         """Some of the rows, as a log of their own."""
-        arrays, spare = ({key: each[key][rows] for key in each} for each in (self.arrays, self.spare))
-        return replace(self, arrays=arrays, spare=spare, places=self.places[rows].reset_index(drop=True), warnings=[])
+        arrays = {role: each[rows] for role, each in self.arrays.items()}
+        spare = {name: Spare(each.codes[rows], each.labels) for name, each in self.spare.items()}
+        return replace(self, arrays=arrays, spare=spare, places=self.places[rows].reset_index(drop=True))
 
 
 def feature_names(name: str, width: int) -> list[str]:
@@ -84,15 +91,15 @@ def _read(chunk: pd.DataFrame, layout: Layout, cells: Cells) -> tuple[dict[str, 
     return found, [name for each in names for name in each]
 
 
-def _spare(column: pd.Series, cells: Cells) -> Any:
-    """An ignored column as ids if it names a policy, as flags if it could hold those, and otherwise None."""
-    if re.fullmatch(_POLICY_NAME, canonical(column.name)) and pd.api.types.is_scalar(column.iloc[0]):
-        fractions = column.dtype.kind == "f" and (column % 1).any()
-        return None if fractions else cells.ids(column, np.ones(len(column), bool))
-    if (values := loose_numbers(column)) is None or np.isnan(values).all():
-        return None
-    values = np.nan_to_num(values)
-    return values != 0 if re.search(FLAG_NAME, canonical(column.name)) or np.isin(values, (0, 1)).all() else None
+def _context(layout: Layout, spare: dict[str, Spare], valid: Flags) -> dict[str, Floats]:
+    """The features that the user added to the state, by name."""
+    features: dict[str, Floats] = {}
+    for name in (layout.names[place] for place in layout.context):
+        if name not in spare:
+            raise DataError(f"as context, column {name} must hold at most {MOST_LABELS:,} values, and one in each row")
+        check_size(len(valid), len(spare[name].labels) if spare[name].numbers() is None else 1)
+        features |= spare.pop(name).features(name, valid)
+    return features
 
 
 def gather_rows(chunks: Iterable[pd.DataFrame], said: Said) -> Rows:
@@ -102,7 +109,7 @@ def gather_rows(chunks: Iterable[pd.DataFrame], said: Said) -> Rows:
     for chunk in chunks:
         if layout is None:
             layout = Layout(chunk.columns, said)
-            spare = {place: [] for place in layout.ignored}
+            spare = {place: [] for place in [*layout.unexplained, *layout.context]}
         if (chunk := chunk.dropna(how="all").set_axis(layout.names, axis=1)).empty:
             continue
         found, names = _read(chunk, layout, cells)
@@ -113,10 +120,15 @@ def gather_rows(chunks: Iterable[pd.DataFrame], said: Said) -> Rows:
         places.append(chunk.index.to_frame(index=False))
         for role, part in found.items():
             arrays[role].append(part)
-        spare = {i: [*spare[i], part] for i in spare if (part := _spare(chunk.iloc[:, i], cells)) is not None}
+        spare = {i: [*spare[i], part] for i in spare if (part := Spare.of(chunk.iloc[:, i])) is not None}
     if layout is None or not count:
         raise DataError("there are no rows")
     cells.finish()
     whole = {role: np.concatenate(arrays.pop(role)) for role in list(arrays)}
-    others = {layout.names[place]: np.concatenate(parts) for place, parts in spare.items()}
+    if "step" in whole and np.isnan(whole["step"]).all():
+        del whole["step"]
+    others = {layout.names[place]: each for place, parts in spare.items() if (each := Spare.joined(parts))}
+    if context := _context(layout, others, whole.get("valid", np.ones(count, bool))):
+        check_size(count, len(features := [*features, *context]))
+        whole["context"] = np.column_stack(list(context.values()))
     return Rows(whole, others, pd.concat(places, ignore_index=True), layout, features, list(cells.labels), str(layout))

@@ -8,7 +8,7 @@ import numpy as np
 
 from neural_td.errors import DataError
 from neural_td.logs import read_log
-from neural_td.logs.names import Said, Unsettled, what_is_said
+from neural_td.logs.said import Said, Unsettled, what_is_said
 from neural_td.tasks.sizes import MOST_HELD_OUT_ROWS, Collection
 
 
@@ -21,14 +21,14 @@ def try_log(path: Path, obs: list[str], columns: Said) -> tuple[list[str], list[
             error.worded(lambda more: f"columns: {json.dumps({**columns, **more}, ensure_ascii=False)}")
         ) from None
     log.split(0)
-    return [log.source.columns], log.source.warnings
+    return [log.source.columns], log.warnings
 
 
 def split_log(path: Path, said: Said, plan: Collection, folder: Path) -> dict[str, Any]:
     """Write the files that `tasks.collection.collect` would. A log cannot show that its task is deterministic."""
     log = read_log(path, said)
     units = log.split(plan.seed)
-    facts: dict[str, Any] = {"noisy": True, "notes": " ".join([log.source.columns, *log.source.warnings])}
+    facts: dict[str, Any] = {"noisy": True, "notes": " ".join([log.source.columns, *log.warnings])}
     for split, own in units.items():
         if split == "training":
             part = log.episodes(own, plan.path_steps, 0)

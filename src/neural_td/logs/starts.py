@@ -1,72 +1,97 @@
-"""Decide which stretches of a log begin in a start state, the first state of an episode."""
+"""Which rows hold a start state, the first state of an episode."""
 
 import numpy as np
 from scipy import special
 
-from neural_td.core.arrays import Flags, Floats, Indices
-from neural_td.logs.timeline import NEARLY_ALL, Timeline, after, before, share
+from neural_td.core.arrays import Flags, Floats
+from neural_td.logs.flags import SEVERAL, after, count_in_run
+from neural_td.logs.order import first_step
+from neural_td.logs.timeline import Timeline
+
+_LEVEL = 1e-4
 
 
-def _differ(sample: Floats, known: Floats, only_lower: bool = False) -> bool:
-    """Whether the mean of some column differs between two samples, by Student's test at a level of 0.1% in all."""
-    if not len(sample) or not len(known) or (freedom := len(sample) + len(known) - 2) < 1:
+def differ(sample: Floats, known: Floats) -> bool:
+    """Whether two samples clearly differ in the mean or the spread of some column, by Student's test."""
+    if min(len(sample), len(known)) < 2 * SEVERAL:
         return False
-    variance = (len(sample) * sample.var(axis=0) + len(known) * known.var(axis=0)) / freedom
-    margin = special.stdtrit(freedom, 1 - 0.0005 / known.shape[1]) * np.sqrt(
-        variance / len(sample) + variance / len(known)
-    )
-    gap = known.mean(axis=0) - sample.mean(axis=0)
-    return bool(((gap if only_lower else np.abs(gap)) > margin + 1e-6 * np.abs(known).max(axis=0)).any())
+    centre, freedom = known.mean(axis=0), len(sample) + len(known) - 2
+    sample, known = (np.c_[each, np.abs(each - centre)] for each in (sample, known))
+    pooled = (len(sample) * sample.var(axis=0) + len(known) * known.var(axis=0)) / freedom
+    variance = np.maximum(pooled, sample.var(axis=0)) / len(sample) + pooled / len(known)
+    margin = special.stdtrit(freedom, 1 - _LEVEL / 2 / known.shape[1]) * np.sqrt(variance)
+    gap = np.abs(known.mean(axis=0) - sample.mean(axis=0))
+    return bool((gap > margin + 1e-6 * np.abs(known).max(axis=0)).any())
 
 
-def _by_step(all_steps: Floats, firsts: Indices, after_a_flag: Flags) -> Flags | None:
-    """Flag the stretches whose first step is an episode's first. None if the steps count through the whole log."""
-    steps, never_repeated = all_steps[firsts], len(firsts) > 1 and len(np.unique(all_steps)) == len(all_steps)
-    if never_repeated or np.sum(np.diff(steps) > 0) > 3 * np.sum(np.diff(steps) < 0):
-        return None
-    usual = np.median(steps[after_a_flag]) if after_a_flag.any() else np.nan
-    first = min(float(np.nanmin(all_steps)), 1)
-    return steps <= (usual if share(steps == usual, after_a_flag) >= NEARLY_ALL else first)
+def _lie_apart(sample: Floats, known: Floats) -> bool:
+    """Whether half of a sample lies well outside the range of the known starts, none of which lies so itself."""
+    if len(known) < 2 * SEVERAL:
+        return False
+    if len(sample) == 1 and 1 < len(np.unique(known, axis=0)) < len(known) / 2:
+        return False  # of a few discrete starts, one may be rare
+    low, high = np.sort(known, axis=0)[[1, -2]]
+    margin = (high - low) / 2 + 1e-6 * np.abs(high)
+    own, others = (((each < low - margin) | (each > high + margin)).any(axis=1) for each in (sample, known))
+    return bool(own.mean() >= 0.5 and not others.any())
 
 
-def true_starts(t: Timeline, kept: Flags, lasts: Flags) -> Flags:
-    """Flag the stretches that begin an episode. Each of `lasts`, among the `kept` rows, ends a stretch.
+def _stray_breaks(t: Timeline) -> int:
+    """The number of breaks in the chain of next states that no flag marks, and that no one time limit explains."""
+    lengths = t.lengths()[(t.broken & ~t.ends & ~t.gap)[t.lasts] & ~t.heads[t.firsts]]
+    limit = np.bincount(lengths, minlength=1).argmax()
+    return len(lengths) if limit <= 1 else int(np.count_nonzero(lengths % limit))
 
-    A start flag or the step says so. Or else a stretch does if it follows an end. One that follows nothing counts only
-    if such stretches look like the others.
+
+def _unlike_starts(t: Timeline, rows: Flags, known: Flags) -> bool:
+    """Whether stretches that begin at these rows begin in other states than the `known` ones, or end sooner."""
+    lengths = np.zeros(len(rows), int)
+    lengths[t.firsts] = np.where(t.ends[t.lasts], t.lengths(), 0)
+    own, others = (lengths[each & (lengths > 0), None] for each in (rows, known))
+    sooner = differ(own, others) and own.mean() < others.mean()
+    return sooner or differ(t.states[rows], t.states[known]) or _lie_apart(t.states[rows], t.states[known])
+
+
+def _check_unmarked(t: Timeline, known: Flags, heads: Flags, others: Flags) -> None:
+    """Refuse stretches that follow no end, if they begin unlike the episodes or come at no fixed interval."""
+    choices = {"If they lie within episodes": {"start": "after:end"}, "If they are starts": {"start": "any"}}
+    if others.any() and (_stray_breaks(t) >= SEVERAL or _unlike_starts(t, others, known)):
+        rows, cause = others, "the chain of states breaks with no end flag, so nothing says whether episodes start"
+        if t.has_next:
+            choices["If they are starts, and the task terminated before each"] = {"terminated": "last", "start": "any"}
+    elif heads.any() and _unlike_starts(t, heads, known):
+        rows, cause = heads, "the log's first rows are unlike the rows after its ends, so they may be no starts"
+        if not t.states_episodes:
+            choices["If the rows after the ends are no starts, and a column names the episodes"] = {"episode": "NAME"}
+    else:
+        return
+    raise t.layout.unsettled(f"{cause} ({rows.sum():,} in all; the first: {t.place(rows)}).", choices)
+
+
+def start_rows(t: Timeline) -> Flags:
+    """Flag the rows that begin an episode: by its start flag or its step, or else by following an end.
+
+    A row that follows nothing, or a break in the chain of next states, is a start too, unless a pattern stops the run.
     """
-    rows = np.flatnonzero(kept)
-    firsts, finals, lengths = rows[after(lasts, True)], rows[lasts], np.diff(np.flatnonzero(lasts), prepend=-1)
-    if not t.ordered:
-        return np.zeros(len(firsts), bool)
+    firsts = t.firsts & t.ordered
 
-    def begin_with(flags: Flags) -> Flags:
-        """Flag the stretches whose first row is flagged, or a row that was left out just before it."""
-        counts = np.cumsum(flags)
-        return counts[firsts] > np.r_[0, counts[finals[:-1]]]
+    def follows(flags: Flags) -> Flags:
+        """Flag the first rows that are flagged, or have a flagged row among those left out just before them."""
+        return firsts & (flags | (count_in_run(flags, t.kept) > 0))
 
-    heads = begin_with(t.heads)
-    after_a_flag = begin_with(after(t.terminated | t.truncated)) & ~heads
-    if np.any(t.arrays.get("start", False)):
-        return begin_with(t.arrays["start"] & t.valid) | after_a_flag
-    if t.steps is not None and (found := _by_step(t.steps, firsts, after_a_flag)) is not None:
-        return found
-    longest = lengths == lengths.max()  # a break after that many steps, more than once, is a time limit
-    known = (begin_with(after(t.ends)) | (after(longest) & after(t.broken)[firsts] & (longest.sum() > 1))) & ~heads
-    ended, states, found = (t.ends | before(t.ends & ~kept))[finals], t.states[firsts], known.copy()
-    traits = np.c_[states, np.abs(states - (states[known].mean(axis=0) if known.any() else 0))]
-    for group, where in [(heads, "where the log or a part of it begins"), (~known & ~heads, "after a gap or a jump")]:
-        if not group.any():
-            continue
-        told = f"Nothing marks a start {where} ({group.sum():,} in all; the first: {t.place(firsts[group][0])})."
-        own, others = (lengths[each & ended, None] for each in (group, known))
-        if _differ(traits[group], traits[known]) or _differ(own, others, only_lower=True):
-            t.rows.warnings.append(f"{told} Those rows differ from the episodes' starts, so they count as none.")
-            continue
-        found |= group
-        if group is not heads or (not known.any() and (group & ~ended).sum() > 1 and not t.stated.any()):
-            t.rows.warnings.append(
-                f"{told} Those rows are taken for starts. If they lie within episodes, or a termination is not marked, "
-                "the policy's value is wrong: give a step column, or name the flag with --column."
-            )
-    return found
+    heads = follows(t.heads)
+    after_end = follows(after(t.ends)) & ~heads
+    if "start" in t.arrays and t.arrays["start"].any():
+        return follows(t.arrays["start"]) | (follows(after(t.flagged)) & ~heads)
+    if t.steps is not None and t.steps_restart:
+        return follows(t.steps <= first_step(t.steps))
+    if t.layout.says("start", "after:end"):
+        return after_end
+    others = firsts & ~after_end & ~heads
+    if t.states_episodes:
+        others = t.never
+    elif t.steps is not None:  # they count through the whole log, and show the rows that are missing
+        others &= ~after(t.gap)
+    if not t.layout.says("start", "any"):
+        _check_unmarked(t, after_end, heads, others)
+    return after_end | heads | others

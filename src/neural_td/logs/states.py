@@ -10,22 +10,25 @@ import pandas as pd
 from neural_td.core.arrays import Floats
 from neural_td.errors import DataError
 from neural_td.logs import arrays, naming, read_chunks
-from neural_td.logs.cells import Cells
-from neural_td.logs.names import canonical, check_size, shortened, state_names
+from neural_td.logs.cells import Cells, labels_of
+from neural_td.logs.names import check_size, shortened, state_names
 from neural_td.logs.rows import feature_names
+from neural_td.logs.said import canonical
 from neural_td.logs.tables import read_frame
 
 
 def _columns(header: list[str], features: Sequence[str], obs: Sequence[str]) -> list[str]:
     """The columns to read for a model's features.
 
-    A feature such as `obs_1` is a column of its own, or an entry of the lists in the column `obs`.
+    A feature such as `obs_1` is a column of its own, or an entry of the lists in the column `obs`. One such as
+    `site=north` is a column of its own, or says whether the column `site` holds that label.
     """
     if obs:
         wanted = list(map(canonical, obs))
     elif features:
         names = list(map(canonical, features))
         stems = {name: stem for name in names if (stem := name.rpartition("_")[0]) in header and name[-1].isdigit()}
+        stems |= {name: name.partition("=")[0] for name in names if "=" in name}
         wanted = list(dict.fromkeys(name if name in header else stems.get(name, name) for name in names))
     elif not (wanted := state_names(header)):
         raise DataError("this model does not know its columns' names. Give them in their order with --obs.")
@@ -63,8 +66,16 @@ def states_of(
         wanted = _columns(header, features, obs)
         if (chunk := chunk.dropna(how="all")).empty:
             continue
-        tables = [cells.states(chunk.iloc[:, header.index(name)]) for name in wanted]
-        found = [each for name, x in zip(wanted, tables, strict=True) for each in feature_names(name, x.shape[1])]
+        tables, found = [], []
+        for name in wanted:
+            column = chunk.iloc[:, header.index(name)]
+            one_hot = [each for each in features if "=" in each and canonical(each.partition("=")[0]) == name]
+            if one_hot:
+                labels = np.array(labels_of(column))[:, None]
+                tables.append(1.0 * (labels == [each.partition("=")[2] for each in one_hot]))
+            else:
+                tables.append(cells.states(column))
+            found += list(map(canonical, one_hot)) or feature_names(name, tables[-1].shape[1])
         parts.append(_in_order(np.hstack(tables), found, features, bool(obs)))
         places.append(chunk.index.to_frame(index=False))
         check_size(max(sum(map(len, parts)), chunk.attrs.get("rows", 0)), len(found))

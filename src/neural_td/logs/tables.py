@@ -5,6 +5,7 @@ A chunk's index has each row's place in the input. `attrs["rows"]` has the whole
 
 import csv
 import re
+import statistics
 import warnings
 from collections.abc import Callable, Iterator
 from itertools import islice
@@ -19,23 +20,39 @@ from pyarrow import dataset
 from neural_td.errors import DataError
 from neural_td.logs.names import MAX_ROWS, check_size
 
-CHUNK_ROWS = 100_000
+CHUNK_ROWS, _OPENING_LINES = 100_000, 50
+_NAME = re.compile(r"(?!true$|false$|nan$|np\.)[^\W\d]", re.IGNORECASE)  # how a column's name begins
 # Given a header, this checks it, and returns the positions of the columns to read: the state's, ids, and others.
 Choose = Callable[[list[str]], tuple[list[int], list[int], list[int]]]
 
 
+def _separator(line: str, path: Path) -> str:
+    return max(",;\t", key=line.count) if re.search("[,;\t]", line) or path.suffix != ".txt" else " "
+
+
 def _header(path: Path) -> tuple[str, int]:
-    """A text table's header and its line number. Comments may come first, and NumPy writes the header as one."""
+    """A text table's header and its line number. A title or comments may come first.
+
+    It is the opening line with the most names that is as wide as the table. NumPy writes it as a comment.
+    """
     with path.open(encoding="utf-8-sig", errors="replace") as file:
-        comment = None
-        for number, line in enumerate(file, 1):
-            if "\0" in line:
-                raise DataError("the file is not UTF-8 text. Save it as CSV UTF-8.")
-            if line.startswith("# "):
-                comment = line[2:], number
-            elif line.strip(" \t\n,;") and not line.lower().startswith("sep="):
-                return comment if comment and re.match(r"[-+]?\.?\d", line) else (line, number)
-    raise DataError("the file is empty")
+        filled = ((line, number) for number, line in enumerate(file, 1) if line.strip(" \t\n,;"))
+        opening = list(islice((each for each in filled if not each[0].lower().startswith("sep=")), _OPENING_LINES))
+    if not opening:
+        raise DataError("the file is empty")
+    if "\0" in opening[0][0]:
+        raise DataError("the file is not UTF-8 text. Save it as CSV UTF-8.")
+    texts = [line.removeprefix("#").lstrip(" ") for line, _ in opening]
+    unquoted = [re.sub(r'"([^",;\t ]*)[^"]*"', r"\1", text) for text in texts]  # its first word stands for a cell
+    cells = [text.split(_separator(text, path)) for text in unquoted]
+    width = statistics.mode(map(len, cells))
+
+    def rank(i: int) -> tuple[bool, int, bool]:
+        names = sum(bool(_NAME.match(cell.strip())) for cell in cells[i])
+        return abs(len(cells[i]) - width) <= 1 and names > width / 2, names, not opening[i][0].startswith("#")
+
+    best = max(range(len(opening)), key=rank)
+    return texts[best], opening[best][1]
 
 
 def _lines_spanned(chunk: pd.DataFrame, first: int, separator: str) -> Any:
@@ -54,7 +71,7 @@ def _lines_spanned(chunk: pd.DataFrame, first: int, separator: str) -> Any:
 def read_csv(path: Path, choose: Choose) -> Iterator[pd.DataFrame]:
     """Read a text table that is separated by commas, semicolons, tabs or spaces."""
     header, first = _header(path)
-    separator = max(",;\t", key=header.count) if re.search("[,;\t]", header) or path.suffix != ".txt" else " "
+    separator = _separator(header, path)
     # Only names and numbers are read, so a stray byte in some other column does no harm.
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         try:

@@ -11,7 +11,7 @@ import numpy as np
 from neural_td.errors import StudyError
 from neural_td.files import writing
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 # An experiment's fixed choices, as a study records them.
 Design = SimpleNamespace
 
