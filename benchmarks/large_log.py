@@ -29,6 +29,7 @@ with tempfile.TemporaryDirectory() as folder:
         for chunk in range(MAX_ROWS // LENGTH // EPISODES):
             writer.write_table(episodes(chunk))
     command = [str(Path(sys.executable).with_name("neural-td")), "evaluate", "log.csv", "--gamma", "0.99", "--out", "v"]
+    command += ["--column", "truncated=none"]  # the task itself ends after LENGTH steps
     start = time.perf_counter()
     subprocess.run(command, cwd=folder, check=True)
 peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6

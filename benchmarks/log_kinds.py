@@ -185,10 +185,10 @@ class Truth:
         return float(np.sqrt(max(np.mean((values - self.values) ** 2) - self.variance, 0)))
 
 
-def truth_of(name: str, seed: int) -> Truth:
+def truth_of(name: str, seed: int, states: int = STATES) -> Truth:
     """Estimate the true values by rollouts from states that are in no log."""
     kind, rng = KINDS[name], np.random.default_rng([1, seed])
-    hidden = np.stack(_episodes(kind, ROWS, rng)["obs"].sample(STATES, random_state=rng))
+    hidden = np.stack(_episodes(kind, ROWS, rng)["obs"].sample(states, random_state=rng))
     returns = _returns(kind, hidden, kind.rollouts, rng)
     variance = returns.var(axis=1, ddof=1).mean() / kind.rollouts if kind.rollouts > 1 else 0.0
     starts = _returns(kind, kind.start(max(500, 20 * kind.rollouts), rng), 1, rng)
