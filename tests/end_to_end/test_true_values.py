@@ -29,7 +29,7 @@ def test_every_output_says_which_truth_it_used(project):
         "drift": {"problem": "examples.my_problem:Drift"},
         "walk": {"settings": {"off_policy": True}},
         "pole": {"env_id": "CartPole-v1", "policy": "random"},
-        "logged": {"log": "log.csv"},
+        "logged": {"log": "log.csv", "columns": {"truncated": "none"}},
     }
     long = {"widths": [4, 8], "steps": 100, "path_steps": 100, "depth": 1, "gamma": 0.9, "seeds": 1}
     printed = project.run(
