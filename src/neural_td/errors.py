@@ -28,7 +28,7 @@ def as_data_errors() -> Iterator[None]:
 
 
 class DataWarning(UserWarning):
-    """A warning that rows of a log were left out, or that its columns may not hold what their names say."""
+    """A warning about the data or the files of a run, such as that rows of a log were left out."""
 
 
 class KernelError(StudyError, RuntimeError):

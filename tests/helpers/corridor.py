@@ -71,7 +71,8 @@ def short_runs(experiments, change=lambda cell: cell.setting, **changes):
 
 
 def long_study(**sizes):
-    return study(long_runs={"widths": [16, 100], "depth": 2, "steps": 1000, "seeds": 2, "gamma": 0.7} | sizes)
+    usual = {"widths": [16, 100], "depth": 2, "steps": 1000, "path_steps": 300, "seeds": 2, "gamma": 0.7}
+    return study(long_runs=usual | sizes)
 
 
 def long_runs(change=lambda arm, setting: setting, rough=False, experiments=("long",), **sizes):
