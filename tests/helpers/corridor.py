@@ -71,7 +71,7 @@ def short_runs(experiments, change=lambda cell: cell.setting, **changes):
 
 
 def long_study(**sizes):
-    usual = {"widths": [16, 100], "depth": 2, "steps": 1000, "path_steps": 300, "seeds": 2, "gamma": 0.7}
+    usual = {"widths": [16, 100], "depth": 2, "steps": 1000, "path_steps": 260, "seeds": 2, "gamma": 0.7}
     return study(long_runs=usual | sizes)
 
 

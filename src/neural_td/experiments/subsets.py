@@ -23,12 +23,17 @@ _FEWEST_UNITS = 3
 NOT_CHECKED = {"did_not_repeat": False, "left_out": "", "subsets": 0, "subsets_agreeing": 0}
 
 
+def _has_several_policies(runs: pd.DataFrame) -> pd.Series:
+    """For each run, whether its experiment has more than one policy per task."""
+    return runs.groupby("experiment")["policy"].transform("nunique") > 1
+
+
 def _groups_of_runs(evidence: Evidence) -> pd.Series:
     """Each run's group. The runs that tune a single policy's settings are in none, which is -1."""
     study, runs = evidence.study, evidence.runs
-    if len(study.policy_numbers) > 1:
-        return (runs["policy"] - study.first_policy) % MOST_SUBSETS
-    return ((runs["seed"] - study.first_seed) % MOST_SUBSETS).where(runs["seed"] < TUNING_SEED_OFFSET, -1)
+    by_policy = (runs["policy"] - study.first_policy) % MOST_SUBSETS
+    by_seed = ((runs["seed"] - study.first_seed) % MOST_SUBSETS).where(runs["seed"] < TUNING_SEED_OFFSET, -1)
+    return by_policy.where(_has_several_policies(runs), by_seed)
 
 
 def _groups_of_chain_seeds(evidence: Evidence) -> dict[int, int]:
@@ -55,7 +60,7 @@ def _what_to_leave_out(evidence: Evidence, experiment: str) -> tuple[str, set[in
     if catalog.EXPERIMENTS[experiment].chapter == "theory" and not has_own_runs:
         return "seeds", set(_groups_of_chain_seeds(evidence).values())
     rows = where(evidence.runs, experiment=experiment if has_own_runs else "main").index
-    unit = "policies" if len(evidence.study.policy_numbers) > 1 else "seeds"
+    unit = "policies" if _has_several_policies(evidence.runs)[rows].any() else "seeds"
     return unit, set(_groups_of_runs(evidence)[rows]) - {-1}
 
 
