@@ -35,6 +35,11 @@ def _reject(column: pd.Series, bad: Flags, remedy: str) -> None:
         raise DataError(cell_error(column, bad, remedy))
 
 
+def _reject_header(column: pd.Series) -> None:
+    """Name the likeliest cause of a cell that is no number: a file that was appended along with its header."""
+    _reject(column, (_as_text(column) == column.name).to_numpy(bool), "That repeats the header. Keep the first.")
+
+
 def _as_text(column: pd.Series) -> pd.Series:
     return column.astype(pd.StringDtype("pyarrow")).fillna("").str.strip()
 
@@ -123,7 +128,7 @@ class Cells:
         unusable = np.abs(table) > LARGEST if may_be_empty else ~(np.abs(table) <= LARGEST)
         if not (bad := unusable.any(axis=1) & ~unused).any():
             return np.where(unusable, np.nan, table)
-        _reject(column, (_as_text(column) == column.name).to_numpy(bool), "That repeats the header. Keep the first.")
+        _reject_header(column)
         cell = column.iloc[0]
         packed = isinstance(cell, bytes) or (isinstance(cell, str) and cell.startswith("BCJNG"))  # LZ4, in Base64
         remedy = "That is a packed pickle. With RLlib, set output_compress_columns=[]." if packed else _NUMBER_ADVICE
@@ -138,7 +143,9 @@ class Cells:
     def flags(self, column: pd.Series, unused: Flags) -> Flags:
         """Parse a column of true, false, 1 or 0."""
         table = self._table(column)
-        _reject(column, (~np.isin(table[:, 0], (0, 1)) & ~unused) | (table.shape[1] > 1), "Give true, false, 1 or 0.")
+        if (bad := (~np.isin(table[:, 0], (0, 1)) & ~unused) | (table.shape[1] > 1)).any():
+            _reject_header(column)
+            _reject(column, bad, "Give true, false, 1 or 0.")
         return table[:, 0] == 1
 
     def ids(self, column: pd.Series, unused: Flags) -> Indices:

@@ -32,11 +32,12 @@ def check_steps(t: Timeline) -> None:
     if t.steps is None:
         return
     twice = t.gap & ~changes(t.steps) & ~t.flagged & ~t.overrun & t.steps_restart & ("episode" in t.arrays)
+    twice = twice | (t.uneven & ~changes(t.steps) & t.broken & ("episode" in t.arrays))  # as in runs that are mixed
     wrong = twice if t.has_next else twice | t.uneven
     if wrong.any():
         step, following = t.steps[wrong.argmax()], t.steps[wrong.argmax() + 1]
         problem = f"step {step:g} ({t.place(wrong)}) is followed by step {following:g}. Give each step once, in full."
-        choices = {"If parallel environments wrote the rows": {"env": "NAME"}}
+        choices = {"If parallel environments or several runs wrote the rows": {"env": "NAME"}}
         choices["If each row is the step after the last, whatever that column says"] = {"step": "none"}
         raise t.layout.unsettled(problem, choices)
 

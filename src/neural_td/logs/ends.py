@@ -106,6 +106,14 @@ def check_terminations_are_stated(t: Timeline) -> None:
     raise layout.unsettled(f"{problem}.", choices)
 
 
+def _doubt_ends_of_unknown_length(t: Timeline, lasts: Flags) -> None:
+    """Where a record begins within an episode, nothing says whether that episode's end flag came at the time limit."""
+    begins_late = t.heads if t.layout.says("start", "after:end") else t.heads & ~t.arrays.get("start", t.heads)
+    unknown = (begins_late | (count_in_run(begins_late, lasts) > 0)) & t.terminated
+    t.flags_unknown = t.flags_unknown | unknown
+    t.terminated, t.truncated = t.terminated & ~unknown, t.truncated | unknown
+
+
 def apply_statements(t: Timeline) -> None:
     """Mark the ends that the user gave as `terminated=last` and as `truncated=after:N`."""
     if t.layout.says("terminated", "last"):
@@ -119,6 +127,8 @@ def apply_statements(t: Timeline) -> None:
             begin_late = after(t.last | (t.gap & ~t.ends), True)
             late = begin_late | (count_in_run(begin_late, lasts) > 0)
             position[late] = t.steps[late] - first_step(t.steps) + 1
+        elif "this:" not in t.layout.prefixes.get("terminated", ""):
+            _doubt_ends_of_unknown_length(t, lasts)
         at_limit = (position % limit == 0) & t.kept
         if "this:" in t.layout.prefixes.get("terminated", ""):
             at_limit &= ~t.terminated

@@ -57,9 +57,9 @@ def reset_rows(t: Timeline, motion: Motion) -> Flags:
         return t.never
     are_resets = _are_resets(t, motion, leading, idle)
     enough_ends = ends.sum() >= SEVERAL or (are_resets and t.has_next and not motion.discrete)
-    if are_resets is False or not enough_ends:
+    if are_resets is False or (are_resets is None and not enough_ends):
         return t.never
-    if are_resets and (leading == ends).all() and (idle == rows).all():
+    if are_resets and enough_ends and (leading == ends).all() and (idle == rows).all():
         return rows
     choices = {"If a vector environment spent each such row on a reset": {"final": "after:end"}}
     choices["If each is an episode's first step"] = {"final": "none"}
