@@ -11,6 +11,7 @@ from neural_td.errors import StudyError
 from neural_td.files import read_json
 from neural_td.inputs import changed_inputs, is_found, working_folder_of
 from neural_td.pipeline import own_code
+from neural_td.pipeline.integrity import inputs_in
 from neural_td.pipeline.records import COPIED, PROVENANCE
 from neural_td.study.cells import policy_name
 from neural_td.study.task_kinds import task_from
@@ -46,7 +47,7 @@ def _add_format_3(found: Staleness, folder: Path) -> None:
 
 
 def _add_record(found: Staleness, record: dict[str, Any]) -> None:
-    for name in changed_inputs(record.get("inputs", {}), Path.cwd()):
+    for name in changed_inputs(inputs_in(record), Path.cwd()):
         (found.changed if is_found(name, Path.cwd()) else found.missing).add(name)
     found.other_code |= "code" in record and own_code.has_changed(record["code"])
 
@@ -63,6 +64,6 @@ def staleness(folder: Path) -> Staleness:
         if version == 3:
             _add_format_3(found, folder)
         for record in provenance["artifacts"].values():
-            if version >= 4 and COPIED not in record:
+            if COPIED not in record:
                 _add_record(found, record)
     return found

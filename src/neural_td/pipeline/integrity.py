@@ -97,11 +97,15 @@ def carry_users_work(folder: Path, replacement: Path) -> None:
         shutil.copyfile(path, target, follow_symlinks=False)
 
 
-def recorded_inputs(folder: Path, name: str) -> Inputs:
-    """The user's files that one of a study's files was made from. One that was copied in has none."""
-    record = _record(folder, folder / name) or {}
+def inputs_in(record: dict[str, Any]) -> Inputs:
+    """The user's files that a record lists. That of a file which was copied from another study has none."""
     inputs = record.get("inputs")
     return inputs if isinstance(inputs, dict) and COPIED not in record else {}  # format 3 had one digest here
+
+
+def recorded_inputs(folder: Path, name: str) -> Inputs:
+    """The user's files that one of a study's files was made from."""
+    return inputs_in(_record(folder, folder / name) or {})
 
 
 def stale_because(folder: Path, path: Path) -> str | None:
@@ -109,7 +113,7 @@ def stale_because(folder: Path, path: Path) -> str | None:
     record = _record(folder, path) or {}
     if COPIED in record:
         return None
-    if changed := changed_inputs(recorded_inputs(folder, path.relative_to(folder).as_posix()), Path.cwd()):
+    if changed := changed_inputs(inputs_in(record), Path.cwd()):
         return changed[0]
     return "neural-td" if "code" in record and own_code.has_changed(record["code"]) else None
 
