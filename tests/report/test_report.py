@@ -73,10 +73,10 @@ def test_a_claims_evidence_shows_its_number(browser):
         assert f": {number(claim['estimate'])}" in line.text
 
 
-def test_a_claim_that_does_not_repeat_is_marked(browser):
+def test_a_verdict_that_is_not_stable_is_marked(browser):
     reader.unfold(browser)
-    marked = {key for key in CLAIMS.index if "does not repeat" in browser.find_element("id", f"claim-{key}").text}
-    assert marked == set(pd.read_csv(REFERENCE / "tables/repeats.csv").query("moved")["id"]) >= {"shape", "runaway"}
+    marked = {key for key in CLAIMS.index if "not stable" in browser.find_element("id", f"claim-{key}").text}
+    assert marked and marked == set(CLAIMS.query("subsets_agreeing < subsets").index)
 
 
 def test_the_page_is_short_until_a_link_opens_a_part(browser):
