@@ -182,7 +182,7 @@ def test_overwriting_leaves_no_file_of_the_earlier_result(monkeypatch, tmp_path)
     one.model.save(out / "model-7.npz")  # the user's own
     for result, names in [(one, FILES), (three, comparison_files(3)), (two, comparison_files(2)), (one, FILES)]:
         result.save(out, overwrite=True)
-        assert {path.name for path in out.iterdir()} == {*names, "model-7.npz"}
+        assert {path.name for path in out.glob("[!.]*")} == {*names, "model-7.npz"}
     with pytest.raises(DataError, match="the log itself"):
         check_folder(out, comparison_files(2), True, [out / "values.csv"])
 

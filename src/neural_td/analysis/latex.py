@@ -14,7 +14,7 @@ from neural_td.core.metrics import METRICS
 
 _escape = UnicodeToLatexEncoder(unknown_char_policy="unihex", unknown_char_warning=False).unicode_to_latex
 # About how many letters fit across a page of two columns, and how many lines under a caption.
-_LETTERS, _LINES = 120, 48
+_LETTERS, _LINES = 120, 45
 # For each column: "l" or "r", or the share of the table's width at which its text wraps.
 Columns = Sequence[str | float]
 

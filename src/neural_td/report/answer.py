@@ -108,10 +108,13 @@ def on_scales(results: Results) -> list[str]:
     if claims["estimate"].isna().any():
         return []
     ntk, literal = (_ENOUGH[verdict] for verdict in claims["verdict"])
-    tasks = [listed(map(results.name, counted_tasks(results, scaling))) for scaling in ("ntk", "literal")]
-    where = (
-        f"on {tasks[0]}" if tasks[0] == tasks[1] else f"on {tasks[0]} for the first, and on {tasks[1]} for the second"
-    )
+    first, second = (list(map(results.name, counted_tasks(results, scaling))) for scaling in ("ntk", "literal"))
+    if first == second:
+        where = f"on {listed(first)}"
+    elif set(first) < set(second):
+        where = f"on {listed(first)}, and for the second also {listed(task for task in second if task not in first)}"
+    else:
+        where = f"on {listed(first)} for the first, and on {listed(second)} for the second"
     powers = (f"{number(x.estimate, 2)} ({number(x.ci_low, 2)} to {number(x.ci_high, 2)})" for x in claims.itertuples())
     return [
         f"A constant radius {ntk} for the network of Appendix B.2, and {literal} for that of Theorem 3.1 as printed: "
