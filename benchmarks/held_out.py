@@ -47,10 +47,10 @@ def main(study: str, task: str) -> None:
     networks = [ntd.train(each, data, GAMMA, np.linspace(2, 0, STEPS)).network for each in starts]
 
     def shares(truth: Truth) -> list[float]:
-        """Each network's value error, as a share of the flat prediction's."""
+        """Each network's value error, as a share of the constant prediction's."""
         errors = [scaler.raw(each.value(inputs(truth.rows.states))) - truth.values for each in networks]
-        flat = np.cov(truth.values, aweights=truth.weights, ddof=0)
-        return [float(np.sqrt(np.average(each**2, weights=truth.weights) / flat)) for each in errors]
+        constant_variance = np.cov(truth.values, aweights=truth.weights, ddof=0)
+        return [float(np.sqrt(np.average(each**2, weights=truth.weights) / constant_variance)) for each in errors]
 
     for label, budget in {"50 episodes": 0, "the default": 150}.items():
         first, second = np.array([shares(collected(link, seed, budget)[1]) for seed in range(1, SETS + 1)]).T

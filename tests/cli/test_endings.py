@@ -54,6 +54,17 @@ def test_the_published_race_ends_with_its_winner_and_one_small_table():
     assert len(lines) <= 7 and word_count(lines) < 90 and max(map(len, lines)) <= 100
 
 
+@pytest.mark.parametrize(("method", "warns_of_traces"), [("tdrc", False), ("my_rule:Mine", True)])
+def test_an_entry_counts_its_verdicts_and_warns_only_an_own_method_of_random_rows(method, warns_of_traces):
+    study = Results(RACE).study
+    arms = study.arms | {"TDRC": study.arms["TDRC"].model_copy(update={"method": method, "sampling": None})}
+    race = study.race.model_copy(update={"entrants": ["TDRC"]})
+    config = study.model_copy(update={"arms": arms, "race": race}).model_dump()
+    lines = printed_lines(Results(RACE, type(study).model_validate(config)))
+    assert lines[0].startswith("TDRC ranks") and lines[1].startswith("Of 25 rivals")
+    assert any("--sampling markov" in line for line in lines) == warns_of_traces
+
+
 def test_a_study_with_own_arms_ends_with_a_row_for_each():
     arms = {"mine": {"method": "l2"}, "wild": {"method": "l2"}}
     study = parse_config({"study": "mine", "arms": arms, "long_runs": False, "robustness": False, "theory": False})

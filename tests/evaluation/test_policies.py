@@ -135,6 +135,16 @@ def test_what_cannot_be_compared_is_refused_before_learning(monkeypatch, table, 
         ntd.evaluate(table, 0.9, by="who")
 
 
+def test_an_offered_command_keeps_the_users_options_and_names_each_role_once(command):
+    table = WALK.rename(columns={"obs_0": "place"}).drop(columns="next_obs_0")
+    table.assign(alive=~table.pop("terminated")).to_csv("log.csv", index=False)
+    command_line = "neural-td evaluate log.csv --gamma 0.9 --out out --seed 3 --column obs=place"
+    offered = command(f"{command_line} --column terminated=alive").splitlines()[2].strip()
+    assert (
+        offered == "neural-td evaluate log.csv --gamma 0.9 --out out --seed 3 --obs place --column terminated=not:alive"
+    )
+
+
 def test_the_command_compares_two_logs_once_its_own_advice_is_copied(command, capsys, tmp_path):
     table = WALK.rename(columns={"terminated": "Done"})
     table.to_csv("old one.csv")

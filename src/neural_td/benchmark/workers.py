@@ -2,28 +2,23 @@
 
 import sys
 import time
-import warnings
-from collections.abc import Iterator
-from concurrent.futures import BrokenExecutor, Executor, as_completed
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import Executor, as_completed
+from contextlib import AbstractContextManager, ExitStack
+from functools import partial
 from typing import Any
 
 import loky
 
 from neural_td.durations import duration, roughly
 from neural_td.engines.gpu_slots import confined_to, offer_to_jobs
-from neural_td.errors import StudyError
 from neural_td.report.stages.in_process import Stages, run_stage_here
 from neural_td.report.wording import counted
 from neural_td.storage.watching import start_watch
 from neural_td.study.plan import Plan
+from neural_td.study.processes import process_pool
 from neural_td.study.stages.start import collect_seldom
 from neural_td.study.stages.td import run_td
 
-# A job has one core, as under Snakemake, since the number of threads changes sums.
-_ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NPROC"], "1")
-# A worker whose command was killed ends after this long without work.
-_IDLE_SECONDS = 60
 _SECONDS_BETWEEN_LINES = 10
 # A worker never leaves the contexts that it enters here.
 _WORKER_LIFETIME = ExitStack()
@@ -36,29 +31,12 @@ def _start_worker(device: str) -> None:
     start_watch()
 
 
-@contextmanager
-def workers(cores: int | None, device: str) -> Iterator[Executor]:
-    """Start `cores` processes, by default one per core. For `cuda`, start no more than the GPUs take at once.
-
-    They are loky's, which unlike the standard library's can be sent a class that a notebook defines.
-    """
+def workers(cores: int | None, device: str) -> AbstractContextManager[Executor]:
+    """Start `cores` processes, by default one per core. For `cuda`, start no more than the GPUs take at once."""
     count = loky.cpu_count() if cores is None else cores
     if device == "cuda":
         count = min(count, offer_to_jobs())
-    # loky replaces a worker that has grown, as one does by compiling rules. No job is lost, so that needs no warning.
-    warnings.filterwarnings("ignore", "A worker was restarted")
-    pool = loky.ProcessPoolExecutor(
-        count, timeout=_IDLE_SECONDS, initializer=_start_worker, initargs=(device,), env=_ONE_THREAD
-    )
-    try:
-        yield pool
-    except BrokenExecutor:
-        raise StudyError(
-            "the method's process died, perhaps for lack of memory. "
-            "Run the same command with fewer --cores: finished jobs are kept."
-        ) from None
-    finally:
-        pool.shutdown(kill_workers=True)
+    return process_pool(count, partial(_start_worker, device))
 
 
 def _progress_line(label: str, done: int, total: int, seconds: float) -> str:

@@ -1,7 +1,6 @@
 """The commands that learn a value function from a log, and apply it."""
 
 import shlex
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -17,7 +16,7 @@ _COLUMN_HELP = (
 
 
 def _column_roles(arguments: list[str]) -> dict[str, str]:
-    """Read the arguments of `--column`. The last for a role counts, so that one can be added to any command."""
+    """Read the arguments of `--column`. The last for a role counts."""
     roles = {}
     for argument in arguments:
         role, _, name = argument.partition("=")
@@ -59,8 +58,13 @@ def evaluate(
         result = procedure.evaluate(data, gamma, obs=obs or (), columns=columns, by=by, seed=seed, progress=True)
     except Unsettled as error:
         # The message offers this same command, with the options that would answer its question.
-        command = shlex.join(["neural-td", *sys.argv[1:]])
-        raise DataError(error.worded(lambda roles: f"{command} {options(roles)}")) from None
+        command = shlex.join(["neural-td", "evaluate", *map(str, files), "--gamma", str(gamma), "--out", str(out)])
+        if seed:
+            command += f" --seed {seed}"
+        if overwrite:
+            command += " --overwrite"
+        declared = error.declared
+        raise DataError(error.worded(lambda answer: f"{command} {options({**declared, **answer})}")) from None
     result.save(out, overwrite=overwrite)
     print(result.summary)
     if not is_comparison:

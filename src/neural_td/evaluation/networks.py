@@ -1,6 +1,6 @@
 """The neural candidates: networks trained by n-step projected TD, and the input transform that is learned from them.
 
-An input transform is a matrix by which standardised states are multiplied. The report calls it a *view*.
+An input transform is a matrix by which standardised states are multiplied. The report calls it an *input scaling*.
 """
 
 from dataclasses import dataclass, replace

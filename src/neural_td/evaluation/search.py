@@ -49,7 +49,7 @@ class _Search:
         def fit(bandwidth: float) -> list[Candidate]:
             return list(lstd.fit_lstd(self.data, transform, bandwidth))
 
-        for candidates in self._map("LSTD", fit, lstd.BANDWIDTHS):
+        for candidates in self._map("Fitting LSTD", fit, lstd.BANDWIDTHS):
             self.candidates += candidates
 
     def fit_networks(
@@ -62,7 +62,7 @@ class _Search:
         for i, settings in enumerate(choices):
             by_fold = networks[i * FOLDS : (i + 1) * FOLDS]
             if None not in by_fold:
-                candidates[settings] = candidate_of(self.data, by_fold, settings, f"view {transform_number}")
+                candidates[settings] = candidate_of(self.data, by_fold, settings, f"input scaling {transform_number}")
         self._tried += len(choices)
         self.candidates += candidates.values()
         return candidates
@@ -75,7 +75,8 @@ class _Search:
         transforms = [normalised(self.data, np.eye(self.data.points.shape[1]))]
         scores = []
         for number in range(1, TRANSFORMS + 1):
-            candidate = self.fit_networks(f"view {number}", transforms[-1], number, [settings]).get(settings)
+            label = f"Scaling the inputs, {number} of {TRANSFORMS}"
+            candidate = self.fit_networks(label, transforms[-1], number, [settings]).get(settings)
             if candidate is None:
                 break
             scores.append(self.data.score(candidate.values))
@@ -101,8 +102,10 @@ def learn(data: KFoldData, progress: bool) -> tuple[Blend, Floats]:
         search = _Search(data, pool, bars)
         transform, transform_number = search.best_transform(first_settings)
         search.fit_lstd(transform)
-        trials = search.fit_networks("trials", transform, transform_number, choices)
+        trials = search.fit_networks("Tuning the networks", transform, transform_number, choices)
         if trials:
             best = min(trials, key=lambda settings: data.score(trials[settings].values))
-            search.fit_networks("final run", transform, transform_number, [replace(best, steps=FINAL * steps)])
+            search.fit_networks(
+                "Training the best one", transform, transform_number, [replace(best, steps=FINAL * steps)]
+            )
         return blend(data, search.candidates, transform, pool.map), transform

@@ -154,6 +154,23 @@ def test_images_and_logs_past_the_limit_are_refused(tmp_path, monkeypatch):
         read(tmp_path, CLEAN)
 
 
+def test_a_minari_dataset_of_images_is_refused_without_advice_on_wrappers(tmp_path, monkeypatch):
+    minari = pytest.importorskip("minari")
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    episode = minari.data_collector.EpisodeBuffer(
+        observations=np.zeros((2, 4, 4), np.float32),
+        actions=[0],
+        rewards=[1.0],
+        terminations=[True],
+        truncations=[False],
+    )
+    spaces = {"observation_space": gymnasium.spaces.Box(0, 1, (4, 4)), "action_space": gymnasium.spaces.Discrete(2)}
+    with warnings.catch_warnings(action="ignore"):
+        minari.create_dataset_from_buffers("mine/pixels-v0", [episode], **spaces)
+    with pytest.raises(DataError, match=r"\(4, 4\).*save the dataset again"):
+        read_log(tmp_path / "mine/pixels-v0")
+
+
 def test_minari_episodes_of_3_and_2_steps_give_5_transitions(tmp_path, monkeypatch):
     minari = pytest.importorskip("minari")
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))

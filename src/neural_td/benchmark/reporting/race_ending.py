@@ -6,6 +6,7 @@ from neural_td.benchmark.reporting.race_picks import Standing, has_neural_critic
 from neural_td.benchmark.reporting.race_view import VERDICTS, RaceView
 from neural_td.report.results import ALL_TASKS
 from neural_td.report.wording import aligned, counted, estimate, listed
+from neural_td.rules.registry import SHIPPED
 
 _SCORE_HEADING = "Error ÷ constant prediction’s"
 
@@ -48,6 +49,8 @@ def _entrant_lines(race: RaceView, arm: str) -> list[str]:
     lines = [f"{rank}, with {standing.score} times the error of a constant prediction."]
 
     roles = dict.fromkeys(standing.rivals[:1], "the best rival") | {race.study.baseline: "the baseline"}
+    if not set(standing.rivals) <= set(roles):
+        lines.append(standing.tally("rival"))
     pairs = race.pairs.of(arm, ALL_TASKS)
     for rival, role in roles.items():
         if rival in pairs:
@@ -70,10 +73,14 @@ def _table_of_entrants(race: RaceView) -> list[str]:
 
 
 def _sampling_caveat(race: RaceView, arm: str) -> str:
-    """Warn if tuning gave an entrant independent samples, since its traces were then switched off."""
-    if race.study.all_arms[arm].sampling or race.on()[arm].sampling == "markov":
+    """Warn if tuning gave an entrant independent samples, since its traces were then switched off.
+
+    A shipped method with traces states its sampling.
+    """
+    entrant = race.study.all_arms[arm]
+    if entrant.sampling or entrant.method in SHIPPED or race.on()[arm].sampling == "markov":
         return ""
-    return f"Tuning chose independent samples. If {race.name(arm)} uses traces, add --sampling markov."
+    return f"{race.name(arm)} got its rows in random order. If it uses traces, run again with --sampling markov."
 
 
 def _tuning_caveat(race: RaceView) -> str:

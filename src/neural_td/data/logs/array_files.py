@@ -132,7 +132,13 @@ def _minari(folder: Path) -> Arrays:
     # Unlike `MinariDataset`, the storage also opens what a later version of Minari wrote.
     dataset = MinariStorage.read(folder)
     space = dataset.observation_space
-    check_observations(space, "the dataset")
+    try:
+        check_observations(space, "the dataset")
+    except StudyError:  # its advice is about wrappers, which a stored dataset cannot take
+        raise DataError(
+            f"its observations are {space}. Images and text are not supported: "
+            "save the dataset again with vectors or discrete values."
+        ) from None
     check_size(dataset.total_steps, flatdim(space))
     parts = []
     for number, episode in enumerate(dataset.get_episodes(range(dataset.total_episodes))):

@@ -111,7 +111,7 @@ def clean(rows: Rows) -> CleanedTimeline:
         timeline.linked = ~timeline.record_ends
         post_terminal |= timeline.terminated
     else:
-        reason = "each comes just before a cut-off or a gap, so the log lacks its next state"
+        reason = "each comes just before a time limit or a gap, so the log lacks its next state. This is normal"
         timeline.leave_out(lacks_next & ~timeline.terminated, reason)
         timeline.next_states[lacks_next] = timeline.states[lacks_next]  # at a termination, any next state will do
     timeline.leave_out(~complete, "the log lacks their reward or their flags")

@@ -26,6 +26,8 @@ STATEMENTS = {
     "after_end": "drop keep",
     "timing": "before after",
 }
+# The roles that the command takes as an option of their own, and not only through `--column`.
+_OWN_OPTIONS = {"obs": "--obs", "policy": "--by"}
 
 
 def canonical(name: object) -> str:
@@ -55,10 +57,13 @@ def declarations_of(columns: Mapping[str, str | Sequence[str] | None], obs: str 
 
 def options(declared: Declarations) -> str:
     """Format declarations as options of the command, quoted for a shell."""
-    return " ".join(
-        f"--by {shlex.quote(name)}" if role == "policy" else f"--column {shlex.quote(f'{role}={name}')}"
-        for role, name in declared.items()
-    )
+    arguments = []
+    for role, name in declared.items():
+        if role in _OWN_OPTIONS:
+            arguments += [_OWN_OPTIONS[role], name]
+        else:
+            arguments += ["--column", f"{role}={name}"]
+    return shlex.join(arguments)
 
 
 def _python_arguments(declared: Declarations) -> str:

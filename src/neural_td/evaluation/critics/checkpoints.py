@@ -14,6 +14,7 @@ from neural_td.evaluation.critics.result import CriticScore
 from neural_td.evaluation.critics.sb3_agents import sb3_agent
 from neural_td.evaluation.critics.scoring import check_sizes, progress_bar, score_agent
 from neural_td.evaluation.critics.true_values import OnProgress
+from neural_td.study.processes import process_pool
 from neural_td.study.stages.start import collect_seldom
 
 MOST_CHECKPOINTS = 200
@@ -56,13 +57,13 @@ def score_checkpoints(
         with progress_bar("Running the policy", shown=True) as progress:
             return [_score(paths[0], *arguments, progress)]
 
-    pool = loky.ProcessPoolExecutor(min(cores or loky.cpu_count(), len(paths)), initializer=collect_seldom)
-    try:
-        with progress_bar(f"Running {len(paths)} policies", shown=True) as progress:
-            jobs = [pool.submit(_score, path, *arguments) for path in paths]
-            for done, job in enumerate(as_completed(jobs), 1):
-                job.result()
-                progress(done / len(jobs))
-    finally:
-        pool.shutdown(kill_workers=True)
+    count = min(cores or loky.cpu_count(), len(paths))
+    with (
+        process_pool(count, collect_seldom) as pool,
+        progress_bar(f"Running {len(paths)} policies", shown=True) as progress,
+    ):
+        jobs = [pool.submit(_score, path, *arguments) for path in paths]
+        for done, job in enumerate(as_completed(jobs), 1):
+            job.result()
+            progress(done / len(jobs))
     return sorted((job.result() for job in jobs), key=lambda score: score.numbers["training_steps"])

@@ -121,7 +121,7 @@ FIGURES = Drawings()
 @FIGURES.add(
     "long_capacity.csv",
     "Networks and linear models on the linear-quadratic problem",
-    "Final true value errors, as shares of the best flat prediction's. LSTD is the same at both scales. Points are "
+    "Final true value errors, as shares of the best constant prediction's. LSTD is the same at both scales. Points are "
     "geometric means, and bars are their 95% intervals. There is no point where a run diverged.",
     quantity=ERROR_OVER_CONSTANT,
     model=list(_MODEL_LABELS),

@@ -17,7 +17,7 @@ TARGET_OVER_BEST = "error at the needed radius ÷ that width's best"
 TIME_AVERAGE = "time-averaged 𝒩 at a constant step ÷ best constant"
 
 # The result of a claim about needed radii, if no task has them.
-NOTHING_LEARNED = Untested("on no task does every width beat a flat prediction")
+NOTHING_LEARNED = Untested("on no task does every width beat a constant prediction")
 
 
 def growth_for(target_name: str) -> str:

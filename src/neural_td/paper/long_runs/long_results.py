@@ -211,8 +211,8 @@ CLAIMS = {
     "good_fit": Claim(
         "Widths near 100 approximate well on the benchmarks",
         source="§4",
-        statistic=f"true value error ÷ the best flat prediction's, without a ball, at {_MIDDLE}, on the worst task; "
-        "the thresholds are ours: 0.316 explains 90% of the values' variance, and 0.5 explains 75%",
+        statistic=f"true value error ÷ the best constant prediction's, without a ball, at {_MIDDLE}, "
+        "on the worst task; the thresholds are ours: 0.316 explains 90% of the values' variance, and 0.5 explains 75%",
         rule=below(0.1**0.5, 0.5),
         measure=_worst_fit,
         control="smooth values, and values too rough to learn",

@@ -168,8 +168,8 @@ FIGURES = Drawings()
 @FIGURES.add(
     "long_scale_ratios.csv",
     "The two networks, against width",
-    "Each error is a share of the best flat prediction's, which is the grey line. Each network's constant ball is the "
-    f"one that it needs at the narrowest width. {MEANS_CAPTION} There is no point where a run diverged.",
+    "Each error is a share of the best constant prediction's, which is the grey line. Each network's constant ball "
+    f"is the one that it needs at the narrowest width. {MEANS_CAPTION} There is no point where a run diverged.",
     quantity=list(_YLABELS),
 )
 def long_scales(results: Results, table: pd.DataFrame) -> Figure:

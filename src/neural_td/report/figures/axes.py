@@ -95,7 +95,7 @@ def error_axis(ax: Axes, means: pd.Series, final: pd.DataFrame) -> str:
     if constant_error < means.min() / 30:
         room_for_note = means.min() * (means.min() / means.max()) ** 0.22
         log_axis(ax, [*means, room_for_note])
-        return f"flat prediction: {constant_error:.1g}" if constant_error > 1e-6 else "flat prediction: 0"
+        return f"constant prediction: {constant_error:.1g}" if constant_error > 1e-6 else "constant prediction: 0"
     ax.axhline(constant_error, **CONSTANT_LINE)
     log_axis(ax, [*means, constant_error])
     return ""

@@ -23,7 +23,7 @@ from neural_td.study.config.model import AUTOMATIC_TITLE
 # Sentences that many captions share.
 BANDS = "Lines are means, and bands are their 95% intervals."
 BARS = "Points are means, and bars are their 95% intervals."
-CONSTANT_CAPTION = "The thick grey line is the best flat prediction: one number for all states."
+CONSTANT_CAPTION = "The thick grey line is the best constant prediction: one number for all states."
 DIVERGED = "There is no point where a run diverged, and a panel counts such runs."
 GEOMETRIC = "Points are geometric means over seeds, with 95% intervals."
 _UNDATED: dict[str, Any] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}

@@ -25,7 +25,13 @@ ARM_COLORS = [BLUE, RED, GREEN, PURPLE, SAND, SKY, INDIGO, WINE]
 _FIRST_ENTRANT = Look(BLACK, "", MarkerStyle("*").scaled(1.5))
 REFERENCE_LINE: Style = {"color": "0.35", "linewidth": 0.8, "dashes": (5, 1.5), "zorder": 1}
 DECAY_LINE: Style = REFERENCE_LINE | {"label": "1/√m"}
-CONSTANT_LINE: Style = {"label": "best flat prediction", "color": "0.6", "linewidth": 2.2, "alpha": 0.6, "zorder": 1}
+CONSTANT_LINE: Style = {
+    "label": "best constant prediction",
+    "color": "0.6",
+    "linewidth": 2.2,
+    "alpha": 0.6,
+    "zorder": 1,
+}
 TRUE_LINE: Style = {"label": "true value", "color": "0.72", "linewidth": 3.5, "solid_capstyle": "butt", "zorder": 1.8}
 _DASHES = ["", (3.5, 1.3), (1, 1.1), (4, 1, 1, 1)]
 
