@@ -2,7 +2,14 @@
 
 from neural_td.benchmark.reporting import race_summary
 from neural_td.benchmark.reporting.race_names import Names
-from neural_td.benchmark.reporting.race_picks import Standing, has_neural_critics, has_no_mean, overall, picks
+from neural_td.benchmark.reporting.race_picks import (
+    Standing,
+    has_neural_critics,
+    has_no_mean,
+    overall,
+    picks,
+    verdict_in_words,
+)
 from neural_td.benchmark.reporting.race_view import VERDICTS, RaceView
 from neural_td.report.results import ALL_TASKS
 from neural_td.report.wording import aligned, counted, estimate, listed
@@ -56,7 +63,7 @@ def _entrant_lines(race: RaceView, arm: str) -> list[str]:
         if rival in pairs:
             pair = pairs[rival]
             ratio = estimate(pair.ratio, pair)
-            lines.append(f"Against {role}, {race.name(rival)}: {VERDICTS[pair.outcome]}, at {ratio} times the error.")
+            lines.append(f"Against {role}, {race.name(rival)}: {verdict_in_words(pair)}, at {ratio} times the error.")
     if standing.row.diverged:
         lines.append(f"{race.name(arm)} diverged in {standing.row.diverged} of {counted(standing.row.runs, 'run')}.")
     return lines

@@ -28,7 +28,7 @@ _DEMO_ENDING = [
 ]
 _WORDS = {"lower": "yes", "higher": "no", "undecided": "undecided", "tie": "a tie", "untested": "not tested"}
 _NOT_COMPARED = ("control", "unmeasured", "untested")
-_ENOUGH = {"supported": "is nearly enough", "contradicted": "is not enough", "inconclusive": "may or may not be enough"}
+_ENOUGH = {"supported": "is nearly enough", "contradicted": "is not enough", "inconclusive": "is not clearly enough"}
 _REMEDIES = {
     "neither ball binds": "Lower `radius`, or raise `reward_scale`, until the weights reach a ball's surface.",
     "neither arm learns": "Try another `step_size`, more `steps`, or a `radius` that suits the size of the values.",
@@ -90,12 +90,12 @@ def _first_sentence(bellman: Any, value: Any, runs: str, with_interval: bool = T
 
 def _offset_part(results: Results, value: Any) -> str:
     """Say how much of the gap in value error is an error in the mean value, and what ratio is left without it."""
-    ratio = f"the ratio is {number(value.shape_ratio, 2)}"
+    ratio = f"Once the mean value is corrected, the ratio is {number(value.shape_ratio, 2)}"
     if results.has_table("claims.csv") and len(results.table("claims.csv", id="shape", did_not_repeat=True)):
         ratio += ", though that verdict is not stable"
     if not 0 <= value.offset_share <= 1:
-        return f"with the mean value corrected, {ratio}"
-    return f"{percent(value.offset_share)} of that gap lies in the mean value alone, and with that corrected {ratio}"
+        return f"{ratio}."
+    return f"Of that gap, {percent(value.offset_share)} comes from the mean value alone. {ratio}."
 
 
 def _has_shape_ratio(value: Any) -> bool:
@@ -103,11 +103,11 @@ def _has_shape_ratio(value: Any) -> bool:
 
 
 def _short_runs_in_brief(results: Results, bellman: Any, value: Any) -> str:
-    """Summarise the short runs in one sentence, which follows the verdict on the long runs."""
+    """Summarise the short runs, after the verdict on the long runs."""
     if not _has_shape_ratio(value):
         return f"In {_runs(results, 'main')}: {_verdict(bellman, value)}."
     ending = f"a constant radius ends at {times(value.ratio, value)} the error of a decaying one"
-    return f"In {_runs(results, 'main')}, {ending}; {_offset_part(results, value)}."
+    return f"In {_runs(results, 'main')}, {ending}. {_offset_part(results, value)}"
 
 
 def _more_on_short_runs(results: Results, bellman: Any, value: Any) -> str:
@@ -121,9 +121,10 @@ def _more_on_short_runs(results: Results, bellman: Any, value: Any) -> str:
         return remedy
     if not 0 < bellman.ratio < math.inf:
         return "Some runs diverged, so there is no finite ratio; they count as losses."
+    on_bellman_error = f"The constant radius ends at {times(bellman.ratio, bellman)} the Bellman error."
     if _has_shape_ratio(value):
-        return f"On Bellman error it is {times(bellman.ratio, bellman)}; on the first, {_offset_part(results, value)}."
-    return f"The constant radius ends at {times(bellman.ratio, bellman)} the Bellman error."
+        return f"{_offset_part(results, value)} {on_bellman_error}"
+    return on_bellman_error
 
 
 def long_runs_lead(results: Results) -> bool:
