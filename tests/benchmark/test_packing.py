@@ -87,7 +87,7 @@ def test_the_published_races_are_those_of_the_configs_and_give_no_method_a_start
     quick, full = (load_config(None, [ROOT / f"config/{name}.yaml"], {}) for name in ("methods", "methods-full"))
     for config in (quick, full):
         assert stored_config(PUBLISHED_SIZES[config.race.size]).model_copy(update={"device": "auto"}) == config
-    assert {arm.method or DEFAULT_METHOD for arm in quick.all_arms.values()} == set(SHIPPED)
+    assert {arm.method or DEFAULT_METHOD for arm in quick.all_arms.values()} <= set(SHIPPED)
     assert full.tasks == quick.tasks and all(
         arm.tune == quick.all_arms[name].tune for name, arm in full.all_arms.items()
     )

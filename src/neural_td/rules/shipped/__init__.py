@@ -8,7 +8,8 @@ The first paragraph of the class's docstring goes in the manual, and the default
 `__init__`. The class declares the rest as attributes, of which only `description` is required:
 
     description        A few words for the report.
-    parameters         A `Parameter` for each setting, with its meaning and its range.
+    parameters         A `Parameter(meaning, may_be_zero=False, largest=10_000)` for each setting. A fraction needs
+                       `largest=1`, as in `td.py`.
     sampling           "markov" or "iid". Without it, a race's tuning tries both.
     step_size          Its default, if the study's would not suit it. A race's tuning does not use it.
     network            For a rule: its default, in place of the study's.
