@@ -173,8 +173,9 @@ def test_an_entry_leads_with_its_entrant_and_never_divides_its_time_by_a_publish
     clocks = {clock.label: set(clock.seconds) for clock in race_costs.clocks(race)}
     assert clocks["in JAX, on the entrant’s machine"] == {"Traces"}
     assert clocks["in JAX, on the published race’s machine"] == {"Replay", "Batches in order", "TD(0)", AWKWARD}
-    rank, best_rival, baseline = race_ending.lines(race)
+    rank, tally, best_rival, baseline = race_ending.lines(race)
     assert rank.startswith("Traces ranks 5 of 8, with 0.399")
+    assert tally == "Of 7 rivals, it is better than 3 and worse than 4."
     assert best_rival.startswith("Against the best rival, LSTD: worse, at ")
     assert baseline.startswith("Against the baseline, TD(0): better, at 0.6")
     before_the_picks = text_of(page_of(tmp_path)).partition("Which method to take")[0]
