@@ -80,7 +80,7 @@ def test_the_entry_holds_no_copy_of_what_is_published_and_still_gives_its_data(c
     np.testing.assert_array_equal(mine.training.rewards, published.training.rewards)
 
 
-def test_a_notebooks_class_goes_on_after_a_failure_and_joins_another_entry(copied, tmp_path, without_report):
+def test_a_notebooks_class_goes_on_after_a_failure_and_joins_another_entry(copied, tmp_path, without_report, capsys):
     calls, broken = tmp_path / "calls", tmp_path / "broken"
 
     class Constant:
@@ -88,7 +88,7 @@ def test_a_notebooks_class_goes_on_after_a_failure_and_joins_another_entry(copie
 
         sampling = "iid"
 
-        def __init__(self, network, gamma, step_size, rng, level=0.0):
+        def __init__(self, network, gamma, step_size, rng, level=0.0, spare=2, flag=True):
             if network.input_dim == 5:  # the task's states, and not those of the probes for mistakes
                 with calls.open("a") as file:
                     file.write(".")
@@ -116,7 +116,8 @@ def test_a_notebooks_class_goes_on_after_a_failure_and_joins_another_entry(copie
     alone = read_table(copied / "tables/race_ranking.csv").query("task == @TASK").set_index("arm")
     assert ranking["mean"]["my TDRC (entry)"] == alone["mean"]["my TDRC"]
     assert ranking["mean"]["my TDRC"] == pytest.approx(1)
-    assert study.config["arms"]["my TDRC"]["description"] == "Predict one number"
+    assert study.config["arms"]["my TDRC"]["description"] == "Predict one number (by default spare 2; flag True)"
+    assert "Not tuned: spare. " in capsys.readouterr().err
     assert study.config["arms"]["my TDRC"]["network"] == "paper"
 
 

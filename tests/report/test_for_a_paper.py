@@ -74,7 +74,8 @@ def test_each_task_has_its_own_axis():
 
 
 def test_times_are_the_measured_ones_and_share_a_panel_only_within_an_engine_and_a_machine():
-    results = made_up_race(["Mine"], arms=["Mine", "TDC", "TDRC", "LSTD", "constant"], tasks=["Maze"])
+    arms = ["Mine", "TDC", "TDRC", "LSTD", "constant"]
+    results = made_up_race(["Mine"], arms=arms, tasks=["Maze"], x_axis=["transitions", "time"])
     curves = results.table("race_curves.csv", task="Maze").query("step > 0")
     times = curves["seconds"].fillna(curves["published_seconds"])
     arm_of_times = {tuple(of_arm.round(9)): arm for arm, of_arm in times.groupby(curves["arm"])}
@@ -90,6 +91,14 @@ def test_times_are_the_measured_ones_and_share_a_panel_only_within_an_engine_and
         "CPU seconds, Python class\non the race's machine": {"LSTD"},
         "CPU seconds, Numba kernel\non the race's machine": {"constant"},
     }
+
+
+def test_chosen_methods_get_a_panel_of_times_only_where_it_compares_them():
+    def x_labels(*arms):
+        return [ax.get_xlabel() for ax in drawn("race_curves", made_up_race(["Mine"], arms=arms, tasks=["Maze"])).axes]
+
+    assert x_labels("Mine", "TDC") == ["transitions read"]
+    assert x_labels("Mine", "TDC", "TDRC") == ["transitions read", "CPU seconds, JAX\non the race's machine"]
 
 
 def test_an_earlier_release_has_no_panel_of_times_and_says_so_if_asked():

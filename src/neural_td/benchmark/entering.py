@@ -176,6 +176,8 @@ class _Entry:
             method = completing.result()
             for line in method.warnings:
                 warnings.warn(line.removeprefix("Warning, "), DataWarning, stacklevel=3)
+            if method.untuned:
+                self._say(f"Not tuned: {listed(method.untuned)}. To tune a setting of your class, give it to --tune.")
             device = choose_device(study, name, method)
             self._show_findings(name, probing)
 

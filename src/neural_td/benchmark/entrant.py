@@ -36,6 +36,7 @@ class CheckedMethod:
         arm: Its arm, with every key filled in.
         job_arguments: What each of its TD jobs is given: its `classes`, its `inputs`, and the digest of its `code`.
         warnings: What the check found.
+        untuned: The numeric settings of a user's class that keep their defaults.
         uses_jax: Whether some of its runs are in JAX.
         uses_gpu: Whether some of its runs could use a GPU, with the libraries that are installed.
     """
@@ -43,6 +44,7 @@ class CheckedMethod:
     arm: dict[str, Any]
     job_arguments: dict[str, Any]
     warnings: list[str]
+    untuned: list[str]
     uses_jax: bool
     uses_gpu: bool
 
@@ -137,16 +139,21 @@ def _description(method_class: Any, reference: str, unchanged_defaults: dict[str
     return textwrap.shorten(description, 200)
 
 
+def _defaults(method_class: Any) -> dict[str, Any]:
+    """Return those defaults of a class's settings that are numbers or text."""
+    return {
+        key: parameter.default
+        for key, parameter in inspect.signature(method_class).parameters.items()
+        if isinstance(parameter.default, int | float | str)
+    }
+
+
 def completed_from_class(arm: dict[str, Any], method_class: Any) -> dict[str, Any]:
     """Give an arm a description from its class. A tuned setting that has no value starts from the class's default."""
     settings = arm.get("settings") or {}
     tuned_keys = list(arm["tune"]) if isinstance(arm.get("tune"), dict | list) else []
     _check_keywords(method_class, [*settings, *tuned_keys])
-    defaults = {
-        key: parameter.default
-        for key, parameter in inspect.signature(method_class).parameters.items()
-        if isinstance(parameter.default, int | float | str)
-    }
+    defaults = _defaults(method_class)
     starts = {key: value for key, value in defaults.items() if key in tuned_keys}
     unchanged = {key: value for key, value in defaults.items() if key not in tuned_keys and key not in settings}
     description = _description(method_class, arm["method"], unchanged)
@@ -179,8 +186,12 @@ def check_method(
         raise StudyError(
             "network: a race takes a name, not a function. Give mlp, or my_rule:make for `make` in my_rule.py."
         )
+    untuned = []
     if reference not in SHIPPED:
-        arm = completed_from_class(arm, classes.get(reference) or named(reference))
+        method_class = classes.get(reference) or named(reference)
+        arm = completed_from_class(arm, method_class)
+        numeric = [key for key, default in _defaults(method_class).items() if is_number(default)]
+        untuned = [key for key in numeric if key not in arm["settings"]]  # a tuned setting has its start there
     plan = catalog.plan_to_run(alone_in(race, name, arm), classes, features)
     with blaming_text_settings(arm, classes):
         warnings = check_arm(plan, name, classes)
@@ -189,6 +200,7 @@ def check_method(
         arm=plan.study.all_arms[name].model_dump(),
         job_arguments=arguments_of_jobs(plan, name, classes),
         warnings=warnings,
+        untuned=untuned,
         uses_jax=any(method.uses_jax for method in methods),
         uses_gpu=any(method.uses_gpu for method in methods),
     )

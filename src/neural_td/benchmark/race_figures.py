@@ -219,6 +219,15 @@ def _against_time(table: pd.DataFrame) -> pd.DataFrame:
     return pd.concat(parts)
 
 
+def _time_axes(results: Results, against_time: pd.DataFrame) -> list[str]:
+    """Return the axes of CPU time to draw. If the user chose methods and no x axis, only those that compare two."""
+    style = results.study.figures
+    arm_counts = against_time.groupby("axis", sort=False)["arm"].nunique()
+    if len(style.arms) > 1 and not style.x_axis:
+        arm_counts = arm_counts[arm_counts > 1]
+    return arm_counts.index.tolist()
+
+
 def _curve_panels(results: Results, table: pd.DataFrame, time_axes: list[str]) -> tuple[list[tuple[str, str]], int]:
     """Choose the task and the x axis of each panel. Also return how many panels in a row belong together."""
     chosen_tasks = results.chosen_tasks(set(table["task"]))
@@ -258,7 +267,7 @@ def race_curves(results: Results, table: pd.DataFrame) -> Figure:
     table = where(table, arm=arms).replace(np.inf, np.nan)
     rereading = rereading_arms(results.study, table)
     against_time = _against_time(table)
-    places, together = _curve_panels(results, table, against_time["axis"].unique().tolist())
+    places, together = _curve_panels(results, table, _time_axes(results, against_time))
 
     curves = pd.concat([table.assign(axis=_TRANSITIONS, x=table["step"]), against_time])
     panels = [(results.name(task), {"task": task, "axis": axis}) for task, axis in places]

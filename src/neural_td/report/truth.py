@@ -15,8 +15,11 @@ _COLUMNS = ["truth", "truth_error"]
 ROUNDING = 1e-12
 # For each kind: what errors are measured against, and what that can hide.
 _WORDS = {
-    EXACT: ("exact values", ", which hide no error"),
-    ROLLOUT: ("one rollout per state, since no randomness showed", "; cutting it off hides an error of at most {}"),
+    EXACT: ("exact values", ""),
+    ROLLOUT: (
+        "one rollout per state, since no randomness showed",
+        ". Long rollouts are cut off, which changes a true value by at most {}",
+    ),
     REPEATED: ("the mean of several returns per state, less its noise", "; an error below {} cannot be told from 0"),
     SINGLE: ("one noisy return per state", "; that noise, of at most {}, counts in every error"),
     LOGGED: (
@@ -80,7 +83,7 @@ def _sentence(kind: str, runs: pd.DataFrame, name: Callable[[str], str]) -> str:
     against, hides = _WORDS[kind]
     errors = runs.groupby("task", sort=False)["truth_error"].max()
     if kind == ROLLOUT and (errors == 0).all():
-        hides = "; none was cut off"
+        hides = ""
     elif errors.isna().any():
         hides = ""
     else:
