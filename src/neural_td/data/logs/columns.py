@@ -204,7 +204,7 @@ class Layout:
             state = [name for name in library_names.get("obs", "").split(",") if name and name in free]
         if not state:
             cause = "no columns look like a state, such as obs_0 and obs_1, or X beside next_X."
-            raise self.unsettled(cause, {"Name the state's columns (or use --obs)": {"obs": "NAME,NAME"}})
+            raise self.unsettled(cause, {"Say which columns hold the state": {"obs": "NAME,NAME"}})
         check_size(0, len(state))
 
         next_state = self._next_state_names(state, free)

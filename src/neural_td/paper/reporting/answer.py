@@ -90,7 +90,7 @@ def _first_sentence(bellman: Any, value: Any, runs: str, with_interval: bool = T
 
 def _offset_part(results: Results, value: Any) -> str:
     """Say how much of the gap in value error is an error in the mean value, and what ratio is left without it."""
-    ratio = f"Once the mean value is corrected, the ratio is {number(value.shape_ratio, 2)}"
+    ratio = f"With each run's final values shifted to the right mean, the ratio is {number(value.shape_ratio, 2)}"
     if results.has_table("claims.csv") and len(results.table("claims.csv", id="shape", did_not_repeat=True)):
         ratio += ", though that verdict is not stable"
     if not 0 <= value.offset_share <= 1:
