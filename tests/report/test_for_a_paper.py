@@ -93,12 +93,12 @@ def test_times_are_the_measured_ones_and_share_a_panel_only_within_an_engine_and
     }
 
 
-def test_chosen_methods_get_a_panel_of_times_only_where_it_compares_them():
+def test_chosen_methods_get_a_panel_of_times_only_if_it_has_them_all():
     def x_labels(*arms):
         return [ax.get_xlabel() for ax in drawn("race_curves", made_up_race(["Mine"], arms=arms, tasks=["Maze"])).axes]
 
-    assert x_labels("Mine", "TDC") == ["transitions read"]
-    assert x_labels("Mine", "TDC", "TDRC") == ["transitions read", "CPU seconds, JAX\non the race's machine"]
+    assert x_labels("Mine", "TDC", "TDRC") == ["transitions read"]
+    assert x_labels("TDC", "TDRC") == ["transitions read", "CPU seconds, JAX\non the race's machine"]
 
 
 def test_an_earlier_release_has_no_panel_of_times_and_says_so_if_asked():

@@ -220,11 +220,11 @@ def _against_time(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _time_axes(results: Results, against_time: pd.DataFrame) -> list[str]:
-    """Return the axes of CPU time to draw. If the user chose methods and no x axis, only those that compare two."""
+    """Return the axes of CPU time to draw. If the user chose methods and no x axis, only one that has them all."""
     style = results.study.figures
     arm_counts = against_time.groupby("axis", sort=False)["arm"].nunique()
-    if len(style.arms) > 1 and not style.x_axis:
-        arm_counts = arm_counts[arm_counts > 1]
+    if style.arms and not style.x_axis:
+        arm_counts = arm_counts[arm_counts == len(set(style.arms))]
     return arm_counts.index.tolist()
 
 
