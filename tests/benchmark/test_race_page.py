@@ -157,8 +157,9 @@ def test_the_console_gives_the_winner_a_table_of_picks_and_the_edge_that_could_c
 
 def test_the_console_gives_several_entrants_a_row_each(tmp_path):
     results = Results(planted_race(tmp_path, entrants=["Traces", "Replay"], data_version="abc"))
-    _, *rows = printed_lines(results)
+    _, *rows, comparison = printed_lines(results)
     assert [row.split()[:4] for row in rows] == [["Replay", "2", "of", "8"], ["Traces", "5", "of", "8"]]
+    assert comparison.startswith("Replay against Traces: better, at 0.")
 
 
 def test_the_sizes_differ_in_the_one_pair_that_was_swapped(quick):

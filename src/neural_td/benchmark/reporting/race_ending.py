@@ -79,6 +79,16 @@ def _table_of_entrants(race: RaceView) -> list[str]:
     return aligned(rows)
 
 
+def _best_two_entrants(race: RaceView) -> str:
+    """Compare the two best entrants, since their ranks alone do not say whether they differ."""
+    first, second, *_ = (arm for arm in race.arms if arm in race.study.race.entrants)
+    pair = race.pairs.of(first, ALL_TASKS).get(second)
+    if pair is None or has_no_mean(race.on()[second]):
+        return ""
+    ratio = estimate(pair.ratio, pair)
+    return f"{race.name(first)} against {race.name(second)}: {verdict_in_words(pair)}, at {ratio} times the error."
+
+
 def _sampling_caveat(race: RaceView, arm: str) -> str:
     """Warn if tuning gave an entrant independent samples, since its traces were then switched off.
 
@@ -119,7 +129,7 @@ def lines(race: RaceView) -> list[str]:
     if len(entrants) == 1:
         answer = [*_entrant_lines(race, entrants[0]), _sampling_caveat(race, entrants[0])]
     elif entrants:
-        answer = _table_of_entrants(race)
+        answer = [*_table_of_entrants(race), _best_two_entrants(race)]
     else:
         answer = [*_winner_lines(race), *_table_of_picks(race)]
     return [line for line in [*answer, _tuning_caveat(race)] if line]
