@@ -82,9 +82,8 @@ def _sentence(kind: str, runs: pd.DataFrame, name: Callable[[str], str]) -> str:
     """Say which tasks were scored against one kind of true values, and how large an error those can hide."""
     against, hides = _WORDS[kind]
     errors = runs.groupby("task", sort=False)["truth_error"].max()
-    if kind == ROLLOUT and (errors == 0).all():
-        hides = ""
-    elif errors.isna().any():
+    none_was_cut_off = kind == ROLLOUT and (errors == 0).all()
+    if none_was_cut_off or errors.isna().any():
         hides = ""
     else:
         sizes = errors if errors.nunique() > 1 and kind != ROLLOUT else [errors.max()]
