@@ -84,7 +84,11 @@ def test_a_notebooks_class_goes_on_after_a_failure_and_joins_another_entry(copie
     calls, broken = tmp_path / "calls", tmp_path / "broken"
 
     class Constant:
-        """Predict one number."""
+        """Predict one
+        number.
+
+        The report leaves out this paragraph.
+        """
 
         sampling = "iid"
 

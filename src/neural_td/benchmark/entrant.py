@@ -130,9 +130,10 @@ def blaming_text_settings(arm: dict[str, Any], classes: Mapping[str, Any]) -> It
 
 
 def _description(method_class: Any, reference: str, unchanged_defaults: dict[str, Any]) -> str:
-    """Describe a method for the report, by the first line of its class's docstring and the defaults that it keeps."""
+    """Describe a method for the report, by its class's docstring and the defaults that it keeps."""
     docstring = vars(method_class).get("__doc__") or ""  # not one that it inherits
-    description = docstring.strip().partition("\n")[0].rstrip(".") or reference
+    first_paragraph = inspect.cleandoc(docstring).partition("\n\n")[0]
+    description = first_paragraph.rstrip(".") or reference
     if unchanged_defaults:
         defaults = "; ".join(f"{key} {value}" for key, value in unchanged_defaults.items())
         description += f" (by default {defaults})"
