@@ -134,7 +134,7 @@ def test_lines_are_counted_past_a_cell_of_two_lines(tmp_path):
         (
             CLEAN.replace("next_obs", "then").replace("obs", "now"),
             "a.csv",
-            "no columns look like a state.*Found: now_0(?s:.*)--obs",
+            "no columns look like a state.*Found: now_0(?s:.*)columns={.obs.",
         ),
         (CLEAN, "a.npz", "NPZ file is damaged"),
     ],
