@@ -1,5 +1,7 @@
 """The lines that end a race on the console. The page has these facts too, with the details that are left out here."""
 
+from typing import Any
+
 from neural_td.benchmark.reporting import race_summary
 from neural_td.benchmark.reporting.race_names import Names
 from neural_td.benchmark.reporting.race_picks import (
@@ -47,6 +49,10 @@ def _table_of_picks(race: RaceView) -> list[str]:
     return aligned([["Use", best, "Error (95% interval)", "Against the runner-up"], *map(_pick_row, shown)])
 
 
+def _verdict_and_ratio(pair: Any) -> str:
+    return f"{verdict_in_words(pair)}, at {estimate(pair.ratio, pair)} times the error"
+
+
 def _entrant_lines(race: RaceView, arm: str) -> list[str]:
     """Give an entrant's rank, and compare the entrant with the baseline and with the best of its rivals."""
     standing = overall(race, arm)
@@ -61,9 +67,7 @@ def _entrant_lines(race: RaceView, arm: str) -> list[str]:
     pairs = race.pairs.of(arm, ALL_TASKS)
     for rival, role in roles.items():
         if rival in pairs:
-            pair = pairs[rival]
-            ratio = estimate(pair.ratio, pair)
-            lines.append(f"Against {role}, {race.name(rival)}: {verdict_in_words(pair)}, at {ratio} times the error.")
+            lines.append(f"Against {role}, {race.name(rival)}: {_verdict_and_ratio(pairs[rival])}.")
     if standing.row.diverged:
         lines.append(f"{race.name(arm)} diverged in {standing.row.diverged} of {counted(standing.row.runs, 'run')}.")
     return lines
@@ -85,8 +89,7 @@ def _best_two_entrants(race: RaceView) -> str:
     pair = race.pairs.of(first, ALL_TASKS).get(second)
     if pair is None or has_no_mean(race.on()[second]):
         return ""
-    ratio = estimate(pair.ratio, pair)
-    return f"{race.name(first)} against {race.name(second)}: {verdict_in_words(pair)}, at {ratio} times the error."
+    return f"{race.name(first)} against {race.name(second)}: {_verdict_and_ratio(pair)}."
 
 
 def _sampling_caveat(race: RaceView, arm: str) -> str:
