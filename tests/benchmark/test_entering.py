@@ -14,10 +14,12 @@ from project import BIN, ROOT
 
 import neural_td as ntd
 from neural_td import rules
+from neural_td.benchmark.entrant import check_method, reference_to
+from neural_td.report.results import stored_config
 from neural_td.report.tables.storage import read_table
 from neural_td.report.verification import faults
 from neural_td.storage.ownership import sole_writer
-from neural_td.storage.packed import SIZES
+from neural_td.storage.packed import SIZES, Packed
 
 pytestmark = pytest.mark.slow
 PUBLISHED = ROOT / "results/reference-methods"
@@ -123,6 +125,24 @@ def test_a_notebooks_class_goes_on_after_a_failure_and_joins_another_entry(copie
     assert study.config["arms"]["my TDRC"]["description"] == "Predict one number (by default spare 2; flag True)"
     assert "Not tuned: spare. " in capsys.readouterr().err
     assert study.config["arms"]["my TDRC"]["network"] == "paper"
+
+
+def test_the_step_size_that_a_class_is_given_is_not_called_untuned():
+    class Flat:
+        def __init__(self, network, gamma=0.99, step_size=0.1, rng=None, level=0.5):
+            self.level = level
+
+        def learn(self, rows):
+            pass
+
+        def value(self, states):
+            return np.full(len(states), self.level)
+
+    reference, classes = reference_to(Flat)
+    checked = check_method(
+        stored_config(PUBLISHED), "Flat", {"method": reference}, classes, Packed.of(PUBLISHED).features
+    )
+    assert checked.untuned == ["level"]
 
 
 def test_at_a_size_of_ones_own_the_named_rivals_run_again(tmp_path, without_workers, without_report, capsys):

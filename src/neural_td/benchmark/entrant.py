@@ -21,7 +21,7 @@ from neural_td.storage.digests import code_digest, guarded
 from neural_td.study import catalog
 from neural_td.study.checks import check_arm
 from neural_td.study.config import StudyConfig, parse_config
-from neural_td.study.config.arms import PAPER_ARMS
+from neural_td.study.config.arms import PAPER_ARMS, RESERVED_ARGUMENTS
 from neural_td.study.config.fields import REFERENCE, is_number, nearest
 from neural_td.study.config.own_parts import BUILT_IN_NETWORKS
 from neural_td.study.plan import Plan
@@ -192,7 +192,8 @@ def check_method(
         method_class = classes.get(reference) or named(reference)
         arm = completed_from_class(arm, method_class)
         numeric = [key for key, default in _defaults(method_class).items() if is_number(default)]
-        untuned = [key for key in numeric if key not in arm["settings"]]  # a tuned setting has its start there
+        given = [*RESERVED_ARGUMENTS, *arm["settings"]]  # a tuned setting has its start under `settings`
+        untuned = [key for key in numeric if key not in given]
     plan = catalog.plan_to_run(alone_in(race, name, arm), classes, features)
     with blaming_text_settings(arm, classes):
         warnings = check_arm(plan, name, classes)

@@ -31,7 +31,7 @@ from neural_td.study.config.fields import (
 from neural_td.study.config.own_parts import BUILT_IN_NETWORKS, NetworkName
 
 # An arm passes these to a method itself, or has them as its own keys.
-_RESERVED = ("network", "gamma", "step_size", "rng", "radius")
+RESERVED_ARGUMENTS = ("network", "gamma", "step_size", "rng", "radius")
 MOST_GRID_POINTS = 200
 _Factor = Annotated[Real, Field(gt=1, le=100)]
 
@@ -95,7 +95,7 @@ def check_setting(method: str | None, name: str, value: Any, key: str) -> None:
 
     A user's method declares no ranges, and is checked by running it.
     """
-    if name in _RESERVED:
+    if name in RESERVED_ARGUMENTS:
         raise InvalidKey(
             key, "is reserved for the arm's own key of that name. Set it on the arm, or rename the setting"
         )
@@ -248,7 +248,7 @@ class Arm(Section):
         if name in tunable:
             return
         message = f"this arm can tune {', '.join(tunable)}"
-        if name not in _RESERVED:
+        if name not in RESERVED_ARGUMENTS:
             message += ". To tune another setting, list its values, or give it a nonzero start under `settings`"
         raise InvalidKey(f"tune.{name}", message)
 
